@@ -35,6 +35,7 @@ from app.routing import (
 )
 from backend.context import Context
 from backend.errors import NotFound, Unauthorized
+from dtu_engine.errors import UnknownName
 
 _PACKAGE = Path(__file__).parent
 STATIC = _PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parent / "static"
@@ -146,7 +147,7 @@ def _content(context: Context, found: Page | None, path: str, query: str, addres
     except Unauthorized:
         navigate(url("/login", next=address if address != "/" else None), replace=True)
         return None
-    except NotFound as error:
+    except (NotFound, UnknownName) as error:
         return empty_state("Not found", str(error), home, symbol="search")
     except Exception as error:
         return error_state(in_words(error), action=home)

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from app.figures import diagnostics, effects, gene_usage, samples
+from app.figures import effects, gene_usage, model_checks, samples
 from app.figures.gene_model import gene_figure
 from app.figures.parts import MOST_POINTS, capital
 from app.figures.read_assignment import read_assignment_figure
 from app.figures.reliability import Measure, agreement_matrix, by_replicates, reads_or_replicates
-from backend.results import plots, summary
-from backend.results.file import Level, ResultFile
-from backend.results.plots import PlotQuery
-from backend.results.search import gene_labels
-from backend.results.tables import Thresholds, has_tests, hits
-from dtu_engine.methods import METHODS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.reliability.options import Findings
+from dtu_engine.results import plots, summary
+from dtu_engine.results.file import Level, ResultFile
+from dtu_engine.results.plots import PlotQuery
+from dtu_engine.results.rows import Thresholds, has_tests, hits
+from dtu_engine.results.search import gene_labels
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.samples import MAP_ROWS
 from dtu_engine.views.sashimi import Sashimi
@@ -142,14 +142,14 @@ def breakdown(result: ResultFile, level: Level, thresholds: Thresholds, rows: np
 
 def fate(result: ResultFile, query: PlotQuery) -> Exhibit:
     names = {"genes": "Genes", "features": capital(result.nouns), "counts": "Counts"}
-    figure = diagnostics.fate_figure(plots.fate(result, query), names)
+    figure = model_checks.fate_figure(plots.fate(result, query), names)
     return _plot(
         "What was tested", figure, f"Counts are those of the {result.nouns}, summed over samples.", "fate", query
     )
 
 
 def p_values(result: ResultFile, query: PlotQuery) -> Exhibit:
-    figure = diagnostics.p_value_figure(plots.p_values(result, query), things(result, query.level))
+    figure = model_checks.p_value_figure(plots.p_values(result, query), things(result, query.level))
     caption = "Ideally flat, with a peak at 0. A rise towards 1 means a cautious test; a hill hints at a hidden batch."
     return _plot("p-values", figure, caption, "p-values", query)
 
@@ -158,7 +158,7 @@ def qq(result: ResultFile, query: PlotQuery) -> Exhibit:
     caption = (
         "Real changes lift the right end. A curve that leaves the band from the start means many changes, or bias."
     )
-    return _plot("Q-Q plot", diagnostics.qq_figure(plots.qq(result, query)), caption, "qq", query)
+    return _plot("Q-Q plot", model_checks.qq_figure(plots.qq(result, query)), caption, "qq", query)
 
 
 def variances(result: ResultFile, query: PlotQuery) -> list[Exhibit]:
@@ -166,15 +166,15 @@ def variances(result: ResultFile, query: PlotQuery) -> list[Exhibit]:
     table, found = plots.variance(result, query), []
     between = f"Each point is a tested {result.noun}: its variance between replicates, after the design is fitted."
     between += _THINNED * int(table["p_value"].count() > MOST_POINTS)
-    found.append(("Variance against mean", diagnostics.variance_figure(table, "mean_count", result.of_usage), between))
+    found.append(("Variance against mean", model_checks.variance_figure(table, "mean_count", result.of_usage), between))
     if result.of_usage:
-        found.append(("Variance against usage", diagnostics.variance_figure(table, "mean_usage", True), between))
+        found.append(("Variance against usage", model_checks.variance_figure(table, "mean_usage", True), between))
     if "shrunk_variance" in table:
         caption = "Below the line, uncertainty in the quantification outweighs the differences between replicates."
-        found.append(("Technical against biological variance", diagnostics.technical_figure(table), caption))
+        found.append(("Technical against biological variance", model_checks.technical_figure(table), caption))
     if "dispersion" in table:
         caption = "The negative-binomial model's variance beyond counting noise."
-        found.append(("Dispersion", diagnostics.dispersion_figure(table), caption))
+        found.append(("Dispersion", model_checks.dispersion_figure(table), caption))
     return [_plot(*entry, "variance", query) for entry in found]
 
 
@@ -182,7 +182,7 @@ def design_matrix(result: ResultFile, query: PlotQuery) -> Exhibit:
     design = result.design
     caption = f"{design.formula}, with {design.residual_df} residual degrees of freedom."
     return _plot(
-        "Design matrix", diagnostics.design_figure(plots.design_matrix(result, query)), caption, "design-matrix", query
+        "Design matrix", model_checks.design_figure(plots.design_matrix(result, query)), caption, "design-matrix", query
     )
 
 

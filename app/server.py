@@ -6,8 +6,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.dashboard import create_dashboard
 from app.report.route import router as report_router
-from backend.api import create_api
 from backend.config import Config
+from backend.http.api import create_api
 
 
 class _DeepLinks:

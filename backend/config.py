@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from dtu_engine.runtime import available_cores
+from dtu_engine.compute.runtime import available_cores
 
 GB = 10**9
+RESULT_FILE = "result.sqlite"
+"""In the folder of an analysis, and in its archive."""
 
 
 def is_loopback(host: str) -> bool:

@@ -8,8 +8,8 @@ from backend.config import Config
 from backend.errors import Forbidden, Unauthorized
 
 if TYPE_CHECKING:
-    from backend.database import Database
     from backend.server import Server
+    from backend.storage.database import Database
 
 SESSION_COOKIE = "dtu_session"
 LINKS_COOKIE = "dtu_links"

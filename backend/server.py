@@ -8,13 +8,13 @@ from typing import IO, Self
 
 from sqlalchemy import select
 
-from backend import housekeeping
-from backend.attempts import Attempts
+from backend.auth.attempts import Attempts
 from backend.config import Config
 from backend.context import LOCAL, Caller, Context
-from backend.database import Database, check_format
 from backend.jobs.queue import JobQueue
-from backend.models import UserRow
+from backend.storage import housekeeping
+from backend.storage.database import Database, check_format
+from backend.storage.models import UserRow
 from dtu_engine.errors import InputError
 
 log = logging.getLogger("dtu.server")

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Bench, Figure, attempt
-from dtu_engine.startup import tune_process
+from dtu_engine.compute.startup import tune_process
 
 MINUTES = {
     "starting": 1,
@@ -54,7 +54,7 @@ def main() -> None:
     _check(parser, arguments.names, [*MINUTES])
     if arguments.only:
         from benchmarks.features.table import FEATURES
-        from dtu_engine.methods import METHODS
+        from dtu_engine.catalog.methods import METHODS
 
         _check(parser, arguments.only, [*FEATURES | METHODS])
     arguments.scratch.mkdir(parents=True, exist_ok=True)

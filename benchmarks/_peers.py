@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Cost, Figure, timed
+from dtu_engine.analysis.pipeline import analyse
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.dataset import Dataset
 from dtu_engine.inputs import Inputs
-from dtu_engine.pipeline import analyse
 from dtu_engine.readers.study import read_study
 from dtu_engine.result import Result
-from dtu_engine.runtime import SERIAL, Runtime
 from dtu_engine.settings import Settings
 
 

@@ -14,7 +14,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.harness import Bench, Cost, Missing
-from dtu_engine.runtime import available_cores
+from dtu_engine.compute.runtime import available_cores
 from tests.backend.servers import ServerProcess
 
 PATIENCE_S = 900

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks._peers import read_counts, timed_analysis
 from benchmarks.harness import DTU, Bench, Figure, attempt, speedup
-from dtu_engine.pipeline import analyse
+from dtu_engine.analysis.pipeline import analyse
 from dtu_engine.settings import Settings
 
 HELD_OUT_SEEDS = (101, 102, 103, 104)

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from app.server import create_app
-from backend.demo import SCENARIO
-from backend.results.service import open_analysis
-from backend.results.tables import Thresholds, hit_rows
+from backend.services.demo import SCENARIO
+from backend.services.results import open_analysis
 from benchmarks.harness import Bench, Figure, timed
-from dtu_engine.pipeline import analyse
+from dtu_engine.analysis.pipeline import analyse
+from dtu_engine.results.rows import Thresholds, hit_rows
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 from tests.backend.servers import in_process

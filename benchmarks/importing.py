@@ -11,9 +11,9 @@ import pandas as pd
 
 from benchmarks.harness import Bench, Figure, attempt, speedup, timed
 from benchmarks.study.data import write_quantification
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import preview_study, read_study
-from dtu_engine.runtime import SERIAL
 
 TRANSCRIPTS, BOOTSTRAPS = 250_000, 30
 

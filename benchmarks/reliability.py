@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.harness import Bench, Figure, attempt, speedup
 from dtu_engine import Settings, analyse
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.reliability.options import Resampling
 from dtu_engine.reliability.resampling import check_reliability
-from dtu_engine.runtime import SERIAL
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 

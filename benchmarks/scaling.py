@@ -18,8 +18,8 @@ from benchmarks.features.table import FEATURES
 from benchmarks.harness import Bench, Cost, Figure, no_figure, timed
 from benchmarks.study.data import CONTRASTS
 from dtu_engine import Dataset, Inputs, Settings, analyse, read_study
-from dtu_engine.methods import METHODS
-from dtu_engine.runtime import SERIAL, Runtime
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.compute.runtime import SERIAL, Runtime
 
 MOST = 12
 _WARM_UP = Size(24, 300)

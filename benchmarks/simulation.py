@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.harness import Bench, Figure, timed
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.counting.alignments import read_alignments
 from dtu_engine.inputs import ReadOptions
-from dtu_engine.runtime import SERIAL
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 

@@ -6,15 +6,15 @@ from typing import Any
 _EXPORTS = {
     "Counts": "counts",
     "Dataset": "dataset",
-    "Design": "design",
+    "Design": "design.model",
     "InputError": "errors",
     "Inputs": "inputs",
     "Result": "result",
-    "Runtime": "runtime",
+    "Runtime": "compute.runtime",
     "Settings": "settings",
-    "analyse": "pipeline",
+    "analyse": "analysis.pipeline",
     "read_study": "readers.study",
-    "run": "pipeline",
+    "run": "analysis.pipeline",
 }
 __all__ = [*_EXPORTS]
 

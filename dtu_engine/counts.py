@@ -9,8 +9,8 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from dtu_engine.catalog import FeatureKind
-from dtu_engine.storage import load_parts, save_parts
+from dtu_engine.catalog.entries import FeatureKind
+from dtu_engine.io.storage import load_parts, save_parts
 
 Layer = Literal["variance", "reads", "length", "total", "rest_reads", "rest_length"]
 """Optional arrays with the shape of `Counts.values`.

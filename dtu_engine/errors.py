@@ -10,6 +10,10 @@ class InputError(Exception):
     """A file or setting cannot be used. The message names the file, the place and the remedy."""
 
 
+class UnknownName(InputError):
+    """What was asked for by name, such as a gene, is not in the result."""
+
+
 class Note(BaseModel, frozen=True):
     """One plain sentence or two about a rule that was applied or a problem that was seen."""
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dtu_engine.catalog import FeatureKind
+from dtu_engine.catalog.entries import FeatureKind
 
 Strand = Literal["auto", "none", "forward", "reverse"]
 Scaling = Literal["scaled-tpm", "dtu-scaled-tpm", "length-scaled-tpm", "none"]

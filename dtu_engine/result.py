@@ -8,16 +8,15 @@ import pandas as pd
 from pydantic import BaseModel
 
 from dtu_engine.annotation.models import Annotation
-from dtu_engine.catalog import FeatureKind
+from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.counts import Counts
-from dtu_engine.dataset import Dataset, ImportReport
-from dtu_engine.design import Design
+from dtu_engine.dataset import Dataset
+from dtu_engine.design.model import Design
 from dtu_engine.errors import Note
-from dtu_engine.export.tables import write_tsv
+from dtu_engine.import_report import ImportReport
+from dtu_engine.io.tsv import write_tsv
 from dtu_engine.settings import Settings
-
-CALL_LEVEL = 0.05
-"""The q-value at which summaries count a gene as called."""
+from dtu_engine.thresholds import CALL_LEVEL
 
 GENE_COLUMNS = {
     "gene_id": "The gene.",
@@ -27,7 +26,7 @@ GENE_COLUMNS = {
     "q_value": "The lowest false discovery rate at which the gene is called.",
     "delta_usage": "The change in usage of `top_feature`, tested group minus reference.",
     "top_feature": "The feature that best shows the change.",
-    "switch": "Whether the gene is called at q <= 0.05 and its most used isoform differs between the two groups.",
+    "switch": f"Whether the gene is called at q <= {CALL_LEVEL} and its most used isoform differs between the groups.",
     "log2_fold_change": "The change in the gene's total expression, tested group over reference.",
     "expression_q_value": "For that change in level, from a moderated t-test; usage methods only.",
     "mean_count": "The gene's mean count over samples, corrected for library size.",

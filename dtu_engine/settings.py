@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
-from dtu_engine.catalog import Entry
-from dtu_engine.counting.bins import BINS
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.entries import Entry
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS
 from dtu_engine.errors import in_words
-from dtu_engine.filters import FILTERS
-from dtu_engine.methods import DEFAULT_METHOD, METHODS
 
 
 def _one_of(entries: Mapping[str, Entry]) -> GetPydanticSchema:

@@ -32,7 +32,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
       const level = Math.min(Math.max(parseFloat(q), 0), 1);
       change({
         contrast: contrast === defaults.contrast ? null : contrast,
-        q: level === 0.05 || Number.isNaN(level) ? null : level,
+        q: level === defaults.q || Number.isNaN(level) ? null : level,
         effect: size || null,
       });
     },

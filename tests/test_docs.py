@@ -19,10 +19,10 @@ from app.cli import dtu
 from app.server import create_app
 from backend.services.datasets import DatasetRequest
 from dtu_engine import Inputs, Settings, analyse, read_study
-from dtu_engine.counting.bins import BINS
-from dtu_engine.filters import FILTERS
-from dtu_engine.formula import build_design
-from dtu_engine.methods import METHODS
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.design.formula import build_design
 from dtu_engine.readers.sheet import read_sheet
 from tests.backend.servers import PASSWORD, ServerProcess, in_process
 from tests.explorer.studies import draw, install, result_of

@@ -10,8 +10,8 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from dtu_engine.compute.startup import tune_process
 from dtu_engine.errors import InputError
-from dtu_engine.startup import tune_process
 
 
 class _Commands(click.Group):

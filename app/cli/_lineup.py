@@ -10,6 +10,7 @@ import click
 from app.cli._options import Command, say, say_notes
 from app.cli.evaluate import path_and_name
 from dtu_engine.enrichment.options import Enriching
+from dtu_engine.thresholds import CALL_LEVEL
 
 if TYPE_CHECKING:
     from dtu_engine.comparison.lineup import Lineup
@@ -51,7 +52,7 @@ def write_enrichment(
 ) -> None:
     from dtu_engine.enrichment.enrich import all_sets, enrich, pick_genes
     from dtu_engine.enrichment.read import read_gene_sets
-    from dtu_engine.export.tables import write_tsv
+    from dtu_engine.io.tsv import write_tsv
 
     sets = read_gene_sets(files)
     found = enrich(lineup, pick_genes(lineup, threshold, top), sets, options)
@@ -59,6 +60,6 @@ def write_enrichment(
     write_tsv(all_sets(found), out / "enrichment.tsv")
     say_notes(sets.notes)
     for name, each in found.items():
-        enriched = (each.sets["q_value"] <= 0.05).sum()
-        say(f"{name}: {enriched:,} sets at q <= 0.05 among {each.picked:,} {'top' if top else 'called'} genes.")
+        enriched = (each.sets["q_value"] <= CALL_LEVEL).sum()
+        say(f"{name}: {enriched:,} sets at q <= {CALL_LEVEL} among {each.picked:,} {'top' if top else 'called'} genes.")
         say_notes(each.notes)

@@ -11,9 +11,9 @@ from typing import Any
 import click
 from pydantic import BaseModel
 
+from dtu_engine.compute.runtime import Runtime, available_cores
 from dtu_engine.errors import InputError, Note
 from dtu_engine.inputs import Inputs
-from dtu_engine.runtime import Runtime, available_cores
 from dtu_engine.settings import Settings
 
 Command = Callable[..., Any]

@@ -20,7 +20,7 @@ def command(target: Path, data_dir: Path | None, uploads: bool) -> None:
 
     The server may be running.
     """
-    from backend.backup import back_up
+    from backend.storage.backup import back_up
 
     manifest = back_up(server_config(data_dir=data_dir), target, uploads)
     click.echo(f"Backed up {manifest.items:,} items in {len(manifest.files):,} files to {target}")

@@ -7,9 +7,9 @@ import click
 from app.cli._options import model_options, out_folder, runtime_options
 from app.cli._scores import show_scores
 from app.cli.simulate import WithPresets, write_simulation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.evaluation.options import Grid, Scoring, check_grid
-from dtu_engine.runtime import Runtime
 from dtu_engine.simulation.scenario import Scenario, Sources
 
 
@@ -48,7 +48,7 @@ def command(
             f"{simulation} is simulated already, so --{given[0].replace('_', '-')} cannot apply. Drop one."
         )
     record, dataset = read_simulation(simulation, runtime.stage(0.3, 0.5, "Reading the simulation"))
-    comparison, runs = run_grid(grid, simulation, record, dataset, runtime.stage(0.5, 0.95, "Running the analyses"))
-    summary = write_tables(comparison, scoring, out)
+    evaluation, runs = run_grid(grid, simulation, record, dataset, runtime.stage(0.5, 0.95, "Running the analyses"))
+    summary = write_tables(evaluation, scoring, out)
     write_costs(runs, out)
-    show_scores(summary, comparison.notes, out)
+    show_scores(summary, evaluation.notes, out)

@@ -36,8 +36,8 @@ def command(
     """
     from dtu_engine.comparison.measures import agreement, recovery
     from dtu_engine.comparison.names import read_names
-    from dtu_engine.comparison.tables import comparison_tables
-    from dtu_engine.export.tables import write_tsv
+    from dtu_engine.comparison.outputs import comparison_tables
+    from dtu_engine.io.tsv import write_tsv
 
     lineup = read_lineup(results)
     found = agreement(lineup, options)

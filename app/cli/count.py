@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 import click
 
 from app.cli._options import model_options, runtime_options, say, say_notes
-from dtu_engine.counting.bins import BINS, DEFAULT_BINS
+from dtu_engine.catalog.bins import BINS, DEFAULT_BINS
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError, listing
 from dtu_engine.inputs import ReadOptions
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 if TYPE_CHECKING:
     from dtu_engine.counts import Counts
-    from dtu_engine.dataset import SampleReport
+    from dtu_engine.import_report import SampleReport
 
 _SOURCE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TARGET = click.Path(dir_okay=False, path_type=Path)
@@ -68,11 +68,11 @@ def command(
     runtime: Runtime,
 ) -> None:
     """Count BAM, SAM or CRAM files, in any sort order, into a table with a column per file."""
+    from dtu_engine.analysis.prefilter import rare_isoforms
     from dtu_engine.annotation.read import read_annotation
     from dtu_engine.annotation.write import write_gtf
     from dtu_engine.counting.alignments import read_alignments
     from dtu_engine.counting.gff import check_flattenable, write_flattened_gff
-    from dtu_engine.prefilter import rare_isoforms
 
     samples, kinds = _sample_names(files), tuple(dict.fromkeys(kinds))
     if flattened_gff:
@@ -137,7 +137,7 @@ def _write_counts(counts: "Counts", path: Path) -> None:
     import numpy as np
     import pandas as pd
 
-    from dtu_engine.export.tables import write_tsv
+    from dtu_engine.io.tsv import write_tsv
 
     def write(values: np.ndarray, target: Path) -> None:
         values = whole if np.array_equal(whole := values.astype(np.int64), values) else values.round(3)
@@ -155,7 +155,7 @@ def _write_counts(counts: "Counts", path: Path) -> None:
 def _write_reports(reports: "list[SampleReport]", path: Path) -> None:
     import pandas as pd
 
-    from dtu_engine.export.tables import write_tsv
+    from dtu_engine.io.tsv import write_tsv
 
     about = {"sample", "file", "layout", "strand"}
     rows = [report.model_dump(include=about) | {fate: int(n) for fate, n in report.reads.items()} for report in reports]

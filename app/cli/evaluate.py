@@ -36,15 +36,15 @@ def command(
     out: Path,
 ) -> None:
     """Score results against a known truth: FDR, TPR, ROC and more, overall and by stratum."""
-    from dtu_engine.evaluation.comparison import compare
+    from dtu_engine.evaluation.against_truth import line_up_with_truth
     from dtu_engine.evaluation.metrics import write_tables
     from dtu_engine.evaluation.results import gather, read_results
     from dtu_engine.evaluation.truth import read_truth
 
     known = read_truth(truth, status)
     found = gather(read_results(*path_and_name(word), known.of_features) for word in results + more_results)
-    comparison = compare(known, found)
-    show_scores(write_tables(comparison, scoring, out), comparison.notes, out)
+    evaluation = line_up_with_truth(known, found)
+    show_scores(write_tables(evaluation, scoring, out), evaluation.notes, out)
 
 
 def path_and_name(word: str) -> tuple[Path, str | None]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from app.cli._options import model_options, runtime_options, say, say_notes
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError, Note
 from dtu_engine.inputs import Inputs
-from dtu_engine.runtime import Runtime
 
 if TYPE_CHECKING:
-    from dtu_engine.dataset import ImportReport
+    from dtu_engine.import_report import ImportReport
     from dtu_engine.readers.preview import Preview
 
 _TARGET = click.Path(dir_okay=False, path_type=Path)
@@ -95,8 +95,8 @@ def _show_notes(notes: list[Note]) -> None:
 
 
 def _show_report(report: "ImportReport") -> None:
-    from dtu_engine.catalog import FEATURE_NOUNS
-    from dtu_engine.plan import method_problems
+    from dtu_engine.analysis.plan import method_problems
+    from dtu_engine.catalog.entries import FEATURE_NOUNS
 
     noun = "isoform" if report.has_alignments else FEATURE_NOUNS[report.feature_kind]
     say("")
@@ -122,7 +122,7 @@ def _show_report(report: "ImportReport") -> None:
 def _write_sheet(preview: "Preview", target: Path, folder: Path | None) -> None:
     import pandas as pd
 
-    from dtu_engine.export.tables import write_tsv
+    from dtu_engine.io.tsv import write_tsv
 
     if target.exists():
         raise InputError(f"{target} exists and may hold your edits. Choose another name, or remove it.")

@@ -13,8 +13,8 @@ from app.cli._server import data_dir_option, server_config
 @data_dir_option
 def command(name: str, data_dir: Path | None) -> None:
     """Set a new password for the account NAME on a server."""
-    from backend.database import Database, require_database
     from backend.services import accounts
+    from backend.storage.database import Database, require_database
 
     config = server_config(data_dir=data_dir)
     require_database(config)

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from app.cli._options import analysis_options, model_options, out_folder, runtime_options, say, say_notes
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.inputs import Inputs
 from dtu_engine.reliability.options import Resampling
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 
@@ -18,7 +18,7 @@ from dtu_engine.settings import Settings
 @runtime_options
 def command(inputs: Inputs, settings: Settings, options: Resampling, out: Path, runtime: Runtime) -> None:
     """Repeat an analysis on subsets, mock comparisons and fewer reads, to see how far to trust it."""
-    from dtu_engine.pipeline import read_for
+    from dtu_engine.analysis.pipeline import read_for
     from dtu_engine.reliability.resampling import check_reliability
 
     dataset = read_for(settings, inputs, runtime.stage(0, 0.2, "Reading the files"))

@@ -16,7 +16,7 @@ def command(backup: Path, data_dir: Path | None) -> None:
     Nothing is overwritten, and the server may be running. To go back to the very state of the backup, give an empty
     data folder.
     """
-    from backend.restore import restore
+    from backend.storage.restore import restore
 
     config = server_config(data_dir=data_dir)
     done = restore(config, backup)

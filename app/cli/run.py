@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from app.cli._options import analysis_options, out_folder, runtime_options, say, say_notes
+from dtu_engine.catalog.methods import METHODS, QUESTIONS
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
-from dtu_engine.methods import METHODS, QUESTIONS
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
+from dtu_engine.thresholds import CALL_LEVEL
 
 if TYPE_CHECKING:
     from app.report.build import Stored
@@ -60,7 +61,7 @@ def command(
     runtime: Runtime,
 ) -> None:
     """Test a study for changes in usage, and write genes.tsv, features.tsv and run.json."""
-    from dtu_engine.pipeline import run
+    from dtu_engine.analysis.pipeline import run
 
     analysed = 0.25 if reliability else 0.95
     result = run(inputs, settings, runtime.stage(0, analysed, ""))
@@ -77,7 +78,7 @@ def command(
         findings = _check(result.dataset, settings, out / "reliability", runtime.stage(analysed, 0.95, "Resampling"))
     if report or archive or genes:
         from app.report.build import stored
-        from backend.archive import pack_analysis
+        from backend.storage.archive import pack_analysis
 
         runtime.report(0.97, "Writing the other files")
         with stored(result, result.dataset.alignments if report or genes else None) as kept:
@@ -92,7 +93,7 @@ def command(
 def _say_summary(record: "RunRecord", out: Path) -> None:
     say_notes(record.imported.notes + record.notes + record.sample_notes)
     for contrast in record.contrasts:
-        called = f"{contrast.genes_called:,} of {contrast.genes_tested:,} tested genes at q <= 0.05."
+        called = f"{contrast.genes_called:,} of {contrast.genes_tested:,} tested genes at q <= {CALL_LEVEL}."
         say(f"{contrast.description}\n  {called}")
     say(f"The results are in {out}.")
 
@@ -114,9 +115,9 @@ def _check(dataset: "Dataset", settings: Settings, folder: Path, runtime: Runtim
 def _write_figures(kept: "Stored", names: tuple[str, ...], format: str, width_mm: float, out: Path) -> None:
     """`gene-NAME` for the first contrast, and `gene-NAME-CONTRAST` for each further one."""
     from app.report.figure import gene_figure_files
-    from backend.results.file import open_result
-    from backend.results.gene import load_gene
-    from backend.results.tables import Thresholds
+    from dtu_engine.results.file import open_result
+    from dtu_engine.results.gene import load_gene
+    from dtu_engine.results.rows import Thresholds
 
     result, wanted = open_result(kept.file), {}
     for name in names:

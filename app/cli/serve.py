@@ -66,9 +66,9 @@ def _listen(config: "Config") -> socket.socket:
 
 
 def _add_demo(server: "Server") -> None:
-    from backend.demo import create_demo
     from backend.schemas import ItemChange
     from backend.services import items
+    from backend.services.demo import create_demo
 
     ctx = server.context()
     if server.has_users or items.list_items(ctx):

@@ -21,12 +21,12 @@ def command(archive: Path, server: str, token: str | None, days: int) -> None:
     """Upload the archive.zip of 'dtu run --archive' to a server, and print a link that anyone can read it by."""
     from urllib.parse import urljoin
 
-    from backend.archive import read_manifest
-    from backend.staging import Source
+    from backend.storage.archive import read_manifest
+    from backend.storage.staging import NamedFile
 
     if not server.startswith(("http://", "https://")):
         raise InputError(f"'{server}' is no web address. Give it as the browser shows it, with http:// or https://.")
-    read_manifest(Source(name=archive.name, path=archive))
+    read_manifest(NamedFile(name=archive.name, path=archive))
     api = _Api(server.rstrip("/"), token)
     with archive.open("rb") as file:
         upload = api.upload(file, archive.stat().st_size)

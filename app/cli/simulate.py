@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from app.cli._options import model_options, out_folder, runtime_options, say, say_notes
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.simulation.scenario import PRESETS, Scenario, Sources
 
 

@@ -35,15 +35,15 @@ from app.routing import callback, in_words, without_flags
 from backend.context import Context
 from backend.kinds.dataset import sheet_frame
 from backend.services import analyses
-from dtu_engine.catalog import FEATURE_NOUNS, FEATURE_PLURALS, Entry
-from dtu_engine.counting.bins import BINS
-from dtu_engine.covariates import guess_type
-from dtu_engine.dataset import ImportReport
+from dtu_engine.analysis.plan import method_problems, possible_bins
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS, Entry
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS
+from dtu_engine.design.covariates import guess_type
+from dtu_engine.design.formula import parse_formula
 from dtu_engine.errors import InputError, Note
-from dtu_engine.filters import FILTERS
-from dtu_engine.formula import parse_formula
-from dtu_engine.methods import DEFAULT_METHOD, METHODS
-from dtu_engine.plan import method_problems, possible_bins
+from dtu_engine.import_report import ImportReport
 from dtu_engine.settings import Settings
 
 STUDY = "analysis-study"
@@ -106,7 +106,7 @@ def read_settings() -> Settings:
 def _method_options(name: str | None = None) -> dict[str, bool]:
     """The fields that only some methods have, and whether this one, or else the one chosen in the form, does."""
     method = METHODS.get(name or form_values(_SETTINGS).get("method") or "", METHODS[DEFAULT_METHOD])
-    return {"min_delta": method.min_delta is not None, "level": method.question == "expression"}
+    return {"min_delta": method.min_delta is not None, "level": method.of_expression}
 
 
 def settings_cards(study: Study, settings: Settings, read_alignments: str | None = None) -> list[Component]:

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 
 from app.components.layout import badge, disclosure, muted, stack
 from app.routing import without_flags
-from dtu_engine.methods import DEFAULT_METHOD, METHODS, QUESTIONS
+from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS, QUESTIONS
 
 
 def method_picker(id: Any, problems: Mapping[str, str | None], chosen: str) -> Component:

@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from app.figures.parts import axis, broken, figure, line, rule, short
 from app.figures.theme import ACCENT, FAINT, INK, PALETTE, SEQUENTIAL, SIGNIFICANT, escape, message_figure
 from dtu_engine.comparison.options import Agreement
+from dtu_engine.thresholds import CALL_LEVEL
 
 EVENT_NAMES = {
     "SE": "Skipped exon",
@@ -126,7 +127,7 @@ def best_sets(sets: pd.DataFrame) -> go.Figure:
     sets = sets[sets["hits"] > 0].head(_MOST_SETS)
     if sets.empty:
         return message_figure("No tested set holds one of these genes.")
-    enriched = (sets["q_value"] <= 0.05).to_numpy()
+    enriched = (sets["q_value"] <= CALL_LEVEL).to_numpy()
     traces = [
         {
             "type": "scatter",
@@ -140,7 +141,7 @@ def best_sets(sets: pd.DataFrame) -> go.Figure:
             "q = %{customdata[3]:.2g}<extra></extra>",
             "cliponaxis": False,
         }
-        for name, colour, mask in (("q ≤ 0.05", SIGNIFICANT, enriched), ("Not significant", FAINT, ~enriched))
+        for name, colour, mask in ((f"q ≤ {CALL_LEVEL}", SIGNIFICANT, enriched), ("Not significant", FAINT, ~enriched))
         if mask.any()
     ]
     return figure(
@@ -182,7 +183,7 @@ def sets_by_result(leading: pd.DataFrame, names: Sequence[str]) -> go.Figure:
         "ygap": 2,
         "colorscale": [[at / (len(SEQUENTIAL) - 1), colour] for at, colour in enumerate(("#fff", *SEQUENTIAL[1:]))],
         "colorbar": {"title": {"text": "\u2212log₁₀ p"}, "thickness": 12, "lenmode": "pixels", "len": 160},
-        "text": np.where(q <= 0.05, "●", "").tolist(),
+        "textf": np.where(q <= {CALL_LEVEL}, "●", "").tolist(),
         "texttemplate": "%{text}",
         "customdata": [
             [f"{label}<br>{escape(name)}<br>p = {p[i, j]:.2g}, q = {q[i, j]:.2g}" for j, name in enumerate(brief)]

@@ -25,8 +25,8 @@ from app.figures.parts import (
     thinned,
 )
 from app.figures.theme import ACCENT, FAINT, INK, MUTED, SIGNIFICANT, escape, message_figure
-from dtu_engine.design import Contrast, Design
-from dtu_engine.views.diagnostics import evidence
+from dtu_engine.design.model import Contrast, Design
+from dtu_engine.views.outcomes import evidence
 
 PointClass = tuple[str, str, np.ndarray]
 """A legend label, a colour and the mask of the rows."""

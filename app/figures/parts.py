@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from app.figures.theme import DIVERGING, INK, MUTED, SIGNIFICANT, escape, group_colours
-from dtu_engine.design import Contrast, Design
+from dtu_engine.design.model import Contrast, Design
 
 Trace = dict[str, Any]
 

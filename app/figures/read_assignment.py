@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from app.figures.theme import ACCENT, FAINT, MOST_LABELS, PALETTE, escape, new_figure
-from dtu_engine.dataset import SampleReport
+from dtu_engine.import_report import SampleReport
 
 _LOSS_COLOURS = (FAINT, *PALETTE[1:2], *PALETTE[3:], PALETTE[0])
 

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from app.figures.parts import axis, figure, rule, short
 from app.figures.theme import PALETTE, SEQUENTIAL, SYMBOLS, escape, message_figure
-from dtu_engine.methods import METHODS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.reliability.options import Findings
 
 Measure = Literal["calls", "precision", "recall", "mock_fdr", "matched_fdr"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.diagnostics import label_axis, row_pixels
+from app.figures.model_checks import label_axis, row_pixels
 from app.figures.parts import GUIDE, Trace, axis, broken, figure, line, padded, short, single, spaced_labels, thinned
 from app.figures.theme import (
     ACCENT,
@@ -18,7 +18,7 @@ from app.figures.theme import (
     message_figure,
     translucent,
 )
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.views.samples import row_z_scores
 
 # Purple and brown stay apart for colour-blind readers, and no early condition has either colour.

@@ -36,10 +36,10 @@ from app.routing import callback, clientside_callback, notify, page, redraw, set
 from backend.context import Context
 from backend.kinds import analysis, dataset
 from backend.services import datasets, items, uploads
-from dtu_engine.catalog import FEATURE_PLURALS
-from dtu_engine.dataset import ImportReport
+from dtu_engine.catalog.entries import FEATURE_PLURALS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.errors import InputError
-from dtu_engine.methods import METHODS
+from dtu_engine.import_report import ImportReport
 
 EDITED_ROWS = "dataset-rows"
 

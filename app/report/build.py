@@ -15,17 +15,17 @@ from plotly.offline import get_plotlyjs
 
 from app import exhibits
 from app.report.figure import gene_exhibits
-from backend.results.file import ResultFile, open_result
-from backend.results.gene import load_gene
-from backend.results.plots import PlotQuery, has_usage_maps
-from backend.results.repeat import command_line
-from backend.results.store import write_result
-from backend.results.summary import findings, methods, summarise
-from backend.results.tables import Thresholds, finest_level, has_tests, hit_rows
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.inputs import Inputs
-from dtu_engine.methods import METHODS
 from dtu_engine.reliability.options import Findings
 from dtu_engine.result import Result
+from dtu_engine.results.file import ResultFile, open_result
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.plots import PlotQuery, has_usage_maps
+from dtu_engine.results.repeat import command_line
+from dtu_engine.results.rows import Thresholds, finest_level, has_tests, hit_rows
+from dtu_engine.results.store import write_result
+from dtu_engine.results.summary import findings, methods, summarise
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sashimi import Sashimi, gene_sashimi
 from dtu_engine.views.sentences import describe_change, describe_switch, p_text

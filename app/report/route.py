@@ -9,11 +9,10 @@ from fastapi.responses import HTMLResponse, Response
 from pydantic import Field
 
 from backend.errors import Conflict
-from backend.results import service
-from backend.results.gene import load_gene
-from backend.results.tables import Thresholds
 from backend.routes._common import Ctx, attachment
-from backend.services import items, reliability
+from backend.services import items, reliability, results
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.rows import Thresholds
 
 router = APIRouter(tags=["results"])
 
@@ -31,8 +30,8 @@ def download_report(ctx: Ctx, item_id: str, thresholds: Annotated[Thresholds, Qu
     """One HTML file with the findings, figures, top genes and methods."""
     from app.report.build import render_report
 
-    result, name = service.open_analysis(ctx, item_id), items.get_head(ctx, item_id).name
-    command, tracks = service.recipe(ctx, item_id).command, partial(service.sashimi, ctx, item_id)
+    result, name = results.open_analysis(ctx, item_id), items.get_head(ctx, item_id).name
+    command, tracks = results.recipe(ctx, item_id).command, partial(results.sashimi, ctx, item_id)
     check = reliability.latest_check(ctx, item_id, result.contrast(thresholds.contrast).name)
     report = render_report(result, name, thresholds, command, tracks, check.findings if check else None)
     return HTMLResponse(report, headers=attachment(f"{name}.html"))
@@ -50,12 +49,12 @@ def download_gene_figure(
     from app.report.figure import gene_figure_files
 
     thresholds = Thresholds(**query.model_dump(exclude={"gene", "width"}))
-    gene = load_gene(service.open_analysis(ctx, item_id), query.gene, thresholds)
+    gene = load_gene(results.open_analysis(ctx, item_id), query.gene, thresholds)
     # Each drawing starts a browser, and each that waits holds one of the threads that serve everyone.
     if not _DRAWINGS.acquire(blocking=False):
         raise Conflict("The server is drawing other figures. Try again in a few seconds.")
     try:
-        (content,) = gene_figure_files([(gene, service.sashimi(ctx, item_id, gene))], format, query.width)
+        (content,) = gene_figure_files([(gene, results.sashimi(ctx, item_id, gene))], format, query.width)
     finally:
         _DRAWINGS.release()
     return Response(content, media_type=_MEDIA_TYPES[format], headers=attachment(f"{gene.label}.{format}"))

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from backend.kinds import Parent
-from backend.staging import Staging
+from backend.storage.staging import Staging
 
 INPUTS = "inputs"
 """The staged files in a job's work folder. Their paths are part of the keys in its cache, so they never vary."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from pydantic import ValidationError
 
-from backend.apart import PYTHON
+from backend.jobs.apart import PYTHON
 from backend.jobs.messages import Order, Report
 
 _COMMAND = (*PYTHON, "-m", "backend.jobs.worker")

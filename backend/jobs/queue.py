@@ -10,16 +10,16 @@ from collections import Counter
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from backend import disk
 from backend.config import GB, Config
-from backend.database import Database
 from backend.errors import DISK_FULL
 from backend.jobs.messages import INPUTS, Order, Report
 from backend.jobs.process import JobProcess
 from backend.kinds import Parent, kind_named
-from backend.models import ItemRow, new_id, now
 from backend.schemas import UNFINISHED, Origin
-from backend.sources import plan_staging
+from backend.storage import disk
+from backend.storage.database import Database
+from backend.storage.models import ItemRow, new_id, now
+from backend.storage.sources import plan_staging
 from dtu_engine.errors import InputError
 
 MAX_ATTEMPTS = 3

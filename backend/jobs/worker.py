@@ -11,13 +11,13 @@ from typing import BinaryIO
 
 from pydantic import BaseModel
 
-from backend import disk
-from backend.apart import become_helper
 from backend.errors import DISK_FULL, OUT_OF_MEMORY, is_disk_full
+from backend.jobs.apart import become_helper
 from backend.jobs.messages import INPUTS, Order, Report
 from backend.kinds import Job, kind_named
+from backend.storage import disk
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import Runtime
 
 
 class _Reporter:
@@ -62,7 +62,7 @@ def _run(order: Order, reporter: _Reporter) -> BaseModel:
         (cache / "kallisto-index").symlink_to(order.indexes)
     summary: BaseModel
     if order.imported:
-        from backend.archive import unpack_analysis
+        from backend.storage.archive import unpack_analysis
 
         summary = unpack_analysis(order.staging, order.output)
     else:

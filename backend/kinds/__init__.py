@@ -15,7 +15,7 @@ from typing import Any, Generic
 from pydantic import BaseModel, create_model
 
 from backend.schemas import Item, R, S
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 
 
 class Parent(BaseModel):

@@ -1,17 +1,17 @@
 """One test of one dataset. Its folder holds a single result file."""
 
+from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind
 from backend.kinds.dataset import load_dataset
-from dtu_engine.methods import METHODS
-from dtu_engine.result import CALL_LEVEL, RunRecord
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.result import RunRecord
 from dtu_engine.settings import Settings
-
-RESULT_FILE = "result.sqlite"
+from dtu_engine.thresholds import CALL_LEVEL
 
 
 def run(job: Job[Settings]) -> RunRecord:
-    from backend.results.store import write_result
-    from dtu_engine.pipeline import analyse
+    from dtu_engine.analysis.pipeline import analyse
+    from dtu_engine.results.store import write_result
 
     job.runtime.report(0.02, "Loading the dataset")
     result = analyse(load_dataset(job.parent("dataset")), job.settings, job.runtime.stage(0.05, 0.8, "Analysing"))

@@ -20,7 +20,7 @@ class AnnotationSummary(BaseModel):
 
 def run(job: Job[AnnotationSettings]) -> AnnotationSummary:
     from dtu_engine.annotation.read import read_annotation
-    from dtu_engine.readers.files import checksum
+    from dtu_engine.io.files import checksum
 
     files = sorted(path for path in job.inputs.rglob("*") if path.is_file())
     if len(files) != 1:

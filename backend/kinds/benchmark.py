@@ -13,9 +13,9 @@ def run(job: Job[Grid]) -> Scores:
     simulation = job.parent("simulation")
     record, dataset = SimulationSummary(**simulation.summary), Dataset.load(simulation.folder / "dataset")
     running = job.runtime.stage(0.02, 0.9, "Running the analyses")
-    comparison, runs = run_grid(job.settings, simulation.folder / FILES, record, dataset, running)
+    evaluation, runs = run_grid(job.settings, simulation.folder / FILES, record, dataset, running)
     job.runtime.report(0.9, "Scoring")
-    scores = store(comparison, job.folder)
+    scores = store(evaluation, job.folder)
     write_costs(runs, job.folder / FILES)
     return scores.model_copy(update={"runs": runs})
 

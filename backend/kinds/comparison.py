@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
+from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind
-from backend.kinds.analysis import RESULT_FILE
 from backend.schemas import RelativePath, Request
 from dtu_engine.comparison.options import MAX_VALIDATED
 from dtu_engine.errors import InputError
 
 if TYPE_CHECKING:
-    from backend.results.file import ResultFile
     from dtu_engine.comparison.members import Member
+    from dtu_engine.results.file import ResultFile
 
 MEMBERS = "members"
 GeneNames = Annotated[list[Annotated[str, StringConstraints(max_length=200)]], Field(max_length=MAX_VALIDATED)]
@@ -35,7 +35,7 @@ class ComparisonSummary(BaseModel):
     validated: list[str]
 
 
-class Source(BaseModel):
+class MemberOrigin(BaseModel):
     """Where a member came from. Uploaded results have no analysis."""
 
     name: str
@@ -55,11 +55,11 @@ def member_of(result: "ResultFile", contrast: str | None, name: str) -> "Member"
 
 
 def run(job: Job[ComparisonSettings]) -> ComparisonSummary:
-    from backend.results.file import open_result
     from dtu_engine.comparison.lineup import line_up
     from dtu_engine.comparison.members import read_uploaded_members
     from dtu_engine.comparison.names import read_names
-    from dtu_engine.storage import save_parts
+    from dtu_engine.io.storage import save_parts
+    from dtu_engine.results.file import open_result
 
     job.runtime.report(0.05, "Reading the results")
     members, sources = [], []
@@ -69,13 +69,13 @@ def run(job: Job[ComparisonSettings]) -> ComparisonSummary:
             suffix = f", {contrast.name}" * (len(result.record.contrasts) > 1)
             members.append(member_of(result, contrast.name, f"Analysis {number}"))
             sources.append(
-                Source(name=parent.name, analysis_id=parent.id, contrast=contrast.name, suffix=suffix, own=own)
+                MemberOrigin(name=parent.name, analysis_id=parent.id, contrast=contrast.name, suffix=suffix, own=own)
             )
     listed = job.inputs / (job.settings.validated_file or "")
     if job.settings.validated_file and not listed.is_file():
         raise InputError(f"'{job.settings.validated_file}', given as `validated_file`, is not among the files.")
     uploaded = read_uploaded_members(job.inputs, skip=listed)
-    members, sources = members + uploaded, sources + [Source(name=member.name) for member in uploaded]
+    members, sources = members + uploaded, sources + [MemberOrigin(name=member.name) for member in uploaded]
     if not members:
         raise InputError("There is nothing to compare. Add analyses or result tables.")
     job.runtime.report(0.7, "Matching the genes")

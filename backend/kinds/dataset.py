@@ -8,12 +8,13 @@ from typing import Annotated
 import pandas as pd
 from pydantic import BaseModel, Field, StringConstraints
 
-from backend import disk
 from backend.kinds import Job, Kind, Parent
 from backend.schemas import RelativePath, Request
-from dtu_engine.catalog import FEATURE_PLURALS
-from dtu_engine.dataset import Dataset, ImportReport
+from backend.storage import disk
+from dtu_engine.catalog.entries import FEATURE_PLURALS
+from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError
+from dtu_engine.import_report import ImportReport
 from dtu_engine.inputs import Inputs, ReadOptions
 
 Cell = Annotated[str, StringConstraints(max_length=2000)]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind, Parent
-from backend.kinds.analysis import RESULT_FILE
 from backend.kinds.simulation import FILES
 from backend.schemas import RelativePath, Request
 from dtu_engine.errors import InputError, Note
@@ -16,9 +16,9 @@ from dtu_engine.evaluation.options import Run, Scoring
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dtu_engine.evaluation.comparison import Comparison
+    from dtu_engine.evaluation.against_truth import Evaluation
 
-COMPARISON = "comparison"
+EVALUATION_FOLDER = "comparison"
 
 
 class EvaluationSettings(Request):
@@ -44,24 +44,24 @@ class Scores(BaseModel):
     analyses: dict[str, AnalysisRef] = Field({}, description="The stored analyses behind methods.")
 
 
-def store(comparison: "Comparison", folder: Path) -> Scores:
+def store(evaluation: "Evaluation", folder: Path) -> Scores:
     from dtu_engine.evaluation.metrics import write_tables
 
-    comparison.save(folder / COMPARISON)
-    write_tables(comparison, Scoring(), folder / FILES)
-    truth = comparison.truth
+    evaluation.save(folder / EVALUATION_FOLDER)
+    write_tables(evaluation, Scoring(), folder / FILES)
+    truth = evaluation.truth
     return Scores(
-        methods=list(comparison.results),
+        methods=list(evaluation.results),
         genes=len(truth.status),
         true_genes=truth.status.sum(),
         of_features=truth.of_features,
         splits=list(dict.fromkeys(truth.usual_splits + truth.splits)),
-        notes=comparison.notes,
+        notes=evaluation.notes,
     )
 
 
 def run(job: Job[EvaluationSettings]) -> Scores:
-    from dtu_engine.evaluation.comparison import Comparison, compare
+    from dtu_engine.evaluation.against_truth import Evaluation, line_up_with_truth
     from dtu_engine.evaluation.results import gather, read_all_results
     from dtu_engine.evaluation.truth import read_truth
 
@@ -73,18 +73,18 @@ def run(job: Job[EvaluationSettings]) -> Scores:
     truth = read_truth(truth_file, job.settings.status)
     own = [found for p in job.parents if p.kind == "analysis" for found in _results_of(p, truth.of_features)]
     parts = [{name: table} for name, table, _ in own]
-    parts += [Comparison.load(p.folder / COMPARISON).results for p in job.parents if p.kind == "benchmark"]
+    parts += [Evaluation.load(p.folder / EVALUATION_FOLDER).results for p in job.parents if p.kind == "benchmark"]
     parts += read_all_results(job.inputs, truth.of_features, skip=truth_file)
     if not any(parts):
         raise InputError("There is a truth but nothing to score. Add result tables, analyses or a benchmark.")
     job.runtime.report(0.6, "Scoring")
-    scores = store(compare(truth, gather(parts)), job.folder)
+    scores = store(line_up_with_truth(truth, gather(parts)), job.folder)
     scores.analyses = {name: ref for name, (_, _, ref) in zip(scores.methods, own, strict=False)}
     return scores
 
 
 def _results_of(analysis: Parent, of_features: bool) -> Iterator[tuple[str, "pd.DataFrame", AnalysisRef]]:
-    from backend.results.file import open_result
+    from dtu_engine.results.file import open_result
 
     result = open_result(analysis.folder / RESULT_FILE)
     key = "feature_id" if of_features else "gene_id"

@@ -21,7 +21,7 @@ class GeneSetsSummary(BaseModel):
 
 def run(job: Job[GeneSetsSettings]) -> GeneSetsSummary:
     from dtu_engine.enrichment.read import read_gene_sets
-    from dtu_engine.readers.files import checksum
+    from dtu_engine.io.files import checksum
     from dtu_engine.readers.folder import walk
 
     job.runtime.report(0.05, "Reading the gene sets")

@@ -5,8 +5,8 @@ from pydantic import Field
 from backend.kinds import Job, Kind
 from backend.kinds.dataset import load_dataset, sheet_rows
 from dtu_engine.annotation.models import Annotation
-from dtu_engine.dataset import ImportReport
 from dtu_engine.errors import InputError, listing
+from dtu_engine.import_report import ImportReport
 from dtu_engine.simulation.scenario import Scenario, SimulationRecord
 
 FILES = "files"

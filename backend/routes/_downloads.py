@@ -12,7 +12,7 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from backend.routes._common import attachment
-from dtu_engine.export.tables import write_tsv
+from dtu_engine.io.tsv import write_tsv
 
 Format = Literal["tsv", "xlsx"]
 
@@ -29,7 +29,7 @@ def download(name: str, format: Format, table: pd.DataFrame, **more_sheets: pd.D
     """The file is finished before the response starts, so that a failure is an error and not a short download."""
     file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115 (closed when it has been sent)
     if format == "xlsx":
-        from dtu_engine.export.workbook import write_xlsx
+        from dtu_engine.export.excel import write_xlsx
 
         write_xlsx({name: table, **more_sheets}, file)
     else:
@@ -41,7 +41,7 @@ def download_blocks(name: str, format: Format, rows: int, blocks: Iterator[pd.Da
     """A table that may be too large to hold. TSV is sent as it is made; a failure then breaks the connection."""
     first = next(blocks)
     if format == "xlsx":
-        from dtu_engine.export.workbook import check_workbook_size
+        from dtu_engine.export.excel import check_workbook_size
 
         check_workbook_size(rows, first.shape[1])
         return download(name, format, pd.concat([first, *blocks]))

@@ -6,14 +6,14 @@ from fastapi import Depends, Query, Response
 from pydantic import Field
 
 from backend.kinds.comparison import KIND, GeneNames
-from backend.results.tables import Page
 from backend.routes._common import Ctx, item_router
 from backend.routes._downloads import TABLE_FILE, Format, download
 from backend.schemas import Request
 from backend.services import comparisons, gene_sets
 from dtu_engine.comparison.options import Agreement, Comparing, Recovery
-from dtu_engine.comparison.tables import TableName
+from dtu_engine.comparison.outputs import TableName
 from dtu_engine.enrichment.enrich import all_sets
+from dtu_engine.results.rows import Page
 
 router = item_router(KIND, "comparisons")
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from backend.results.events import event_types
-from backend.results.service import open_analysis
-from backend.results.tables import Thresholds
 from backend.routes._common import Ctx
+from backend.services.results import open_analysis
+from dtu_engine.results.events import event_types
+from dtu_engine.results.rows import Thresholds
 
 router = APIRouter(tags=["results"])
 

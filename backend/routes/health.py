@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from backend.models import ItemRow
 from backend.routes._common import Ctx
+from backend.storage.models import ItemRow
 
 router = APIRouter(tags=["server"])
 

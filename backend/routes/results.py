@@ -8,23 +8,24 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import BaseModel, Field
 
 from backend.errors import NotFound
-from backend.results import gene, plots, search, service, summary, tables
-from backend.results.file import Level, ResultFile
-from backend.results.repeat import Recipe
 from backend.routes._common import Ctx, attachment
 from backend.routes._downloads import TABLE_FILE, Format, download, download_blocks
+from backend.services import results
 from dtu_engine.result import FEATURE_COLUMNS, GENE_COLUMNS
+from dtu_engine.results import gene, plots, rows, search, summary
+from dtu_engine.results.file import Level, ResultFile
+from dtu_engine.results.repeat import Recipe
 from dtu_engine.settings import Settings
 
 router = APIRouter(prefix="/analyses/{item_id}", tags=["results"])
 
 
 def _open(ctx: Ctx, item_id: str) -> ResultFile:
-    return service.open_analysis(ctx, item_id)
+    return results.open_analysis(ctx, item_id)
 
 
 Opened = Annotated[ResultFile, Depends(_open)]
-Thresholds = Annotated[tables.Thresholds, Query()]
+Thresholds = Annotated[rows.Thresholds, Query()]
 
 
 class PlotRequest(plots.PlotQuery, frozen=True):
@@ -33,7 +34,7 @@ class PlotRequest(plots.PlotQuery, frozen=True):
 
 class PlotTable(BaseModel):
     columns: list[str]
-    data: list[list[tables.Cell]] = Field(description="Rows, with their values in the order of `columns`.")
+    data: list[list[rows.Cell]] = Field(description="Rows, with their values in the order of `columns`.")
 
 
 @router.get("/summary")
@@ -43,13 +44,13 @@ def get_summary(result: Opened, thresholds: Thresholds) -> summary.Summary:
 
 
 @router.get("/genes")
-def list_genes(result: Opened, query: Annotated[tables.TableQuery, Query()]) -> tables.Page:
-    return tables.table_page(result, "genes", query)
+def list_genes(result: Opened, query: Annotated[rows.TableQuery, Query()]) -> rows.Page:
+    return rows.table_page(result, "genes", query)
 
 
 @router.get("/features")
-def list_features(result: Opened, query: Annotated[tables.TableQuery, Query()]) -> tables.Page:
-    return tables.table_page(result, "features", query)
+def list_features(result: Opened, query: Annotated[rows.TableQuery, Query()]) -> rows.Page:
+    return rows.table_page(result, "features", query)
 
 
 @router.get("/genes/{gene_id:path}")
@@ -76,7 +77,7 @@ def get_plot_data(
 ) -> Response:
     """The table behind a plot."""
     if name in ("coverage", "junctions"):
-        tracks = service.sashimi(ctx, item_id, gene.load_gene(result, query.genes, query))
+        tracks = results.sashimi(ctx, item_id, gene.load_gene(result, query.genes, query))
         if tracks is None:
             raise NotFound("There are no alignments for this gene.")
         table = tracks.coverage_table() if name == "coverage" else tracks.junction_table()
@@ -87,32 +88,30 @@ def get_plot_data(
     if query.format != "json":
         return download(name, query.format, table)
     # pandas' own JSON would round a p-value under 1e-15 to 0.
-    rows = tables.records(table.set_axis([str(at) for at in range(table.shape[1])], axis=1))
-    body = {"columns": list(table.columns), "data": [list(row.values()) for row in rows]}
+    cells = rows.records(table.set_axis([str(at) for at in range(table.shape[1])], axis=1))
+    body = {"columns": list(table.columns), "data": [list(row.values()) for row in cells]}
     return Response(json.dumps(body), media_type="application/json")
 
 
 @router.get("/tables/{level}.{format}", response_class=Response, responses=TABLE_FILE)
-def download_table(
-    result: Opened, level: Level, format: Format, query: Annotated[tables.RowFilter, Query()]
-) -> Response:
+def download_table(result: Opened, level: Level, format: Format, query: Annotated[rows.RowFilter, Query()]) -> Response:
     """The gene or feature table of one contrast, with the same filters as the paged one."""
     meanings = GENE_COLUMNS if level == "genes" else FEATURE_COLUMNS
     legend = pd.DataFrame(meanings.items(), columns=["column", "meaning"])
-    return download(level, format, tables.whole_table(result, level, query), columns=legend)
+    return download(level, format, rows.whole_table(result, level, query), columns=legend)
 
 
 @router.get("/matrices/{values}.{format}", response_class=Response, responses=TABLE_FILE)
 def download_matrix(result: Opened, values: Literal["counts", "normalised", "usage"], format: Format) -> Response:
     """Every feature by sample."""
     rows = len(result.gene_index)
-    return download_blocks(values, format, rows, tables.count_blocks(result, values))
+    return download_blocks(values, format, rows, rows.count_blocks(result, values))
 
 
 @router.get("/repeat")
 def get_recipe(ctx: Ctx, item_id: str) -> Recipe:
     """The settings, `dtu` command and REST call that repeat the analysis."""
-    return service.recipe(ctx, item_id)
+    return results.recipe(ctx, item_id)
 
 
 @router.get("/repeat/settings.json", response_model=Settings)
@@ -123,4 +122,4 @@ def download_settings(result: Opened) -> Response:
 
 @router.get("/repeat/samples.tsv", response_class=Response, responses=TABLE_FILE)
 def download_sheet(ctx: Ctx, item_id: str) -> Response:
-    return download("samples", "tsv", pd.DataFrame(service.recipe(ctx, item_id).sheet))
+    return download("samples", "tsv", pd.DataFrame(results.recipe(ctx, item_id).sheet))

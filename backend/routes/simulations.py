@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse
 
 from backend.kinds import Kind, benchmark, evaluation, simulation
-from backend.results.tables import records
 from backend.routes._common import Ctx, attachment, item_router
 from backend.schemas import ItemHead, Request
 from backend.services import evaluations, simulations
 from backend.services.evaluations import Outcomes, Scored, View
+from dtu_engine.results.rows import records
 
 Rows = list[dict[str, Any]]
 
@@ -86,7 +86,7 @@ def open_benchmark_analysis(ctx: Ctx, item_id: str, choice: MethodChoice) -> Ite
 
 
 @_evaluations.post("", status_code=202, response_model=evaluation.KIND.item)
-def create_evaluation(ctx: Ctx, request: evaluations.EvaluationRequest) -> evaluations.Evaluation:
+def create_evaluation(ctx: Ctx, request: evaluations.EvaluationRequest) -> evaluations.EvaluationItem:
     """Queue the scoring of analyses, benchmarks and uploaded results against a truth."""
     return evaluations.create_evaluation(ctx, request)
 

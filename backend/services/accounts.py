@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field, StringConstraints
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from backend import tokens
+from backend.auth import tokens
 from backend.context import SESSION_COOKIE, Context
-from backend.database import Database
 from backend.errors import Conflict, Forbidden, NotFound, Unauthorized
-from backend.models import ItemRow, TokenRow, UploadRow, UserRow
 from backend.schemas import Name, Request
+from backend.storage.database import Database
+from backend.storage.models import TokenRow, UserRow, adopt_ownerless
 from dtu_engine.errors import listing
 
 MIN_PASSWORD_LENGTH = 10
@@ -216,13 +216,6 @@ def reset_password(database: Database, account: NewUser) -> None:
             names = session.scalars(select(UserRow.name).filter_by(is_admin=True))
             raise NotFound(f"There is no account '{account.name}'. The admins are: {listing(names) or 'none yet'}.")
         _set_password(session, user_id, hashed)
-
-
-def adopt_ownerless(session: Session) -> None:
-    """Give what was stored without accounts to the first admin, if there is one."""
-    admin = session.scalar(select(UserRow.id).where(UserRow.is_admin, UserRow.active).order_by(UserRow.created))
-    for table in (ItemRow, UploadRow):
-        session.execute(update(table).filter_by(owner_id=None).values(owner_id=admin))
 
 
 def _hash(password: str) -> str:

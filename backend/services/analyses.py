@@ -7,17 +7,18 @@ from typing import Literal
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from backend.config import RESULT_FILE
 from backend.context import Context
 from backend.kinds import dataset
-from backend.kinds.analysis import KIND, RESULT_FILE
+from backend.kinds.analysis import KIND
 from backend.schemas import UNFINISHED, Id, Item, Name, Request
 from backend.services import items
-from dtu_engine.catalog import FeatureKind
-from dtu_engine.counting.bins import BINS
-from dtu_engine.dataset import ImportReport
+from dtu_engine.analysis.plan import plan_analysis
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.entries import FeatureKind
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.errors import Note, listing
-from dtu_engine.methods import METHODS
-from dtu_engine.plan import plan_analysis
+from dtu_engine.import_report import ImportReport
 from dtu_engine.result import RunRecord
 from dtu_engine.settings import Settings
 

@@ -11,8 +11,7 @@ from pydantic import BaseModel, Field
 from backend.context import Context
 from backend.errors import Conflict, Forbidden, NotFound
 from backend.kinds import analysis, dataset
-from backend.kinds.comparison import KIND, MEMBERS, ComparisonSettings, ComparisonSummary, Source, Validated
-from backend.results.tables import Page, records
+from backend.kinds.comparison import KIND, MEMBERS, ComparisonSettings, ComparisonSummary, MemberOrigin, Validated
 from backend.schemas import Files, Id, Item, Name
 from backend.services import analyses, items
 from dtu_engine.comparison import measures
@@ -20,10 +19,11 @@ from dtu_engine.comparison.lineup import Lineup, line_up
 from dtu_engine.comparison.members import Cost, Member
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.comparison.options import MAX_RESULTS, Agreement, Comparing, Recovery
-from dtu_engine.comparison.tables import TableName, comparison_tables
+from dtu_engine.comparison.outputs import TableName, comparison_tables
 from dtu_engine.errors import InputError
+from dtu_engine.io.storage import load_parts
+from dtu_engine.results.rows import Page, records
 from dtu_engine.settings import MethodName
-from dtu_engine.storage import load_parts
 
 Comparison = Item[ComparisonSettings, ComparisonSummary]
 
@@ -57,7 +57,7 @@ class GeneCall(BaseModel):
 class Opened:
     item: Comparison
     lineup: Lineup
-    sources: list[Source]
+    sources: list[MemberOrigin]
     """One for each member of the lineup."""
     validated: list[str]
     hidden: int
@@ -102,7 +102,7 @@ def open_comparison(ctx: Context, comparison_id: str) -> Opened:
     """
     folder, item = items.item_folder(ctx, comparison_id, KIND) / MEMBERS, items.get_item(ctx, comparison_id, KIND)
     assert item.summary is not None
-    sources = [Source(**source) for source in _parts(folder)["sources"]]
+    sources = [MemberOrigin(**source) for source in _parts(folder)["sources"]]
     names = {parent.id: parent.name for parent in item.parents}
     shown = {
         at: names.get(source.analysis_id or "", source.name) + source.suffix
@@ -111,7 +111,7 @@ def open_comparison(ctx: Context, comparison_id: str) -> Opened:
     }
     if not shown:
         raise Forbidden("None of the analyses in this comparison is shared with you. Ask their owners to share them.")
-    kept = [sources[at] if sources[at].analysis_id in names else Source(name=name) for at, name in shown.items()]
+    kept = [sources[at] if sources[at].analysis_id in names else MemberOrigin(name=name) for at, name in shown.items()]
     return Opened(item, _lineup(folder, tuple(shown.items())), kept, item.summary.validated, len(sources) - len(shown))
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from pydantic import Field
 
-from backend import access
-from backend.apart import run_apart
+from backend.auth import access
 from backend.context import Context
+from backend.jobs.apart import run_apart
 from backend.kinds import annotation
 from backend.kinds.dataset import KIND, DatasetSettings, DatasetSummary, Sheet, sheet_rows, study_inputs
 from backend.schemas import Files, Id, Item, Name
 from backend.services import items
-from backend.sources import plan_staging
-from dtu_engine import plan
+from backend.storage.sources import plan_staging
+from dtu_engine.analysis import plan
 from dtu_engine.errors import InputError, listing
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.preview import IdMatch, Preview

@@ -9,15 +9,16 @@ from pydantic import Field
 
 from backend.context import Context
 from backend.kinds import Kind, analysis, benchmark, simulation
-from backend.kinds.evaluation import COMPARISON, KIND, EvaluationSettings, Scores
+from backend.kinds.evaluation import EVALUATION_FOLDER, KIND, EvaluationSettings, Scores
 from backend.schemas import Files, Id, Item, Name, Request
 from backend.services import items
 from dtu_engine.errors import InputError
 from dtu_engine.evaluation import metrics
-from dtu_engine.evaluation.comparison import Comparison
+from dtu_engine.evaluation.against_truth import Evaluation
 from dtu_engine.evaluation.options import OVERALL, Scoring, Threshold
+from dtu_engine.thresholds import CALL_LEVEL
 
-Evaluation = Item[EvaluationSettings, Scores]
+EvaluationItem = Item[EvaluationSettings, Scores]
 Scored = Kind[Any, Scores]
 """The kind of an evaluation or of a benchmark."""
 SCORED: dict[str, Scored] = {kind.name: kind for kind in (KIND, benchmark.KIND)}
@@ -39,11 +40,11 @@ class View(Scoring, frozen=True):
 class Outcomes(Request):
     method: str
     outcome: metrics.Outcome = "false_positives"
-    threshold: Threshold = 0.05
+    threshold: Threshold = CALL_LEVEL
     stratum: str = OVERALL
 
 
-def create_evaluation(ctx: Context, request: EvaluationRequest) -> Evaluation:
+def create_evaluation(ctx: Context, request: EvaluationRequest) -> EvaluationItem:
     ctx.require_member()
     if bool(request.simulation_id) == bool(request.truth):
         raise InputError("The truth comes from a simulation or from one of the files. Choose one of the two.")
@@ -58,33 +59,33 @@ def create_evaluation(ctx: Context, request: EvaluationRequest) -> Evaluation:
 
 def summary(ctx: Context, kind: Scored, item_id: str, view: View) -> pd.DataFrame:
     return metrics.summary(
-        _comparison(ctx, kind, item_id, view.method), view.stratify, view.thresholds, view.shared_only
+        _evaluation(ctx, kind, item_id, view.method), view.stratify, view.thresholds, view.shared_only
     )
 
 
 def curves(ctx: Context, kind: Scored, item_id: str, view: View) -> pd.DataFrame:
     """Thinned to what a plot can show."""
     return metrics.curves(
-        _comparison(ctx, kind, item_id, view.method), view.stratify, view.shared_only, most_points=400
+        _evaluation(ctx, kind, item_id, view.method), view.stratify, view.shared_only, most_points=400
     )
 
 
 def overlap(ctx: Context, kind: Scored, item_id: str, view: View) -> pd.DataFrame:
-    comparison = _comparison(ctx, kind, item_id, view.method)
-    return pd.concat([metrics.overlap(comparison, threshold) for threshold in view.thresholds])
+    evaluation = _evaluation(ctx, kind, item_id, view.method)
+    return pd.concat([metrics.overlap(evaluation, threshold) for threshold in view.thresholds])
 
 
 def genes(ctx: Context, kind: Scored, item_id: str, wanted: Outcomes) -> pd.DataFrame:
-    comparison = _comparison(ctx, kind, item_id, [])
-    return metrics.genes_with(comparison, wanted.outcome, wanted.method, wanted.threshold, wanted.stratum)
+    evaluation = _evaluation(ctx, kind, item_id, [])
+    return metrics.genes_with(evaluation, wanted.outcome, wanted.method, wanted.threshold, wanted.stratum)
 
 
-def _comparison(ctx: Context, kind: Scored, item_id: str, methods: list[str]) -> Comparison:
-    comparison = _load(items.item_folder(ctx, item_id, kind) / COMPARISON)
-    return comparison.select(methods) if methods else comparison
+def _evaluation(ctx: Context, kind: Scored, item_id: str, methods: list[str]) -> Evaluation:
+    evaluation = _load(items.item_folder(ctx, item_id, kind) / EVALUATION_FOLDER)
+    return evaluation.select(methods) if methods else evaluation
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path) -> Comparison:
+def _load(folder: Path) -> Evaluation:
     """A finished item's files never change."""
-    return Comparison.load(folder)
+    return Evaluation.load(folder)

@@ -10,9 +10,9 @@ from sqlalchemy import select
 
 from backend.context import Context
 from backend.errors import Conflict, Forbidden, NotFound
-from backend.models import FolderRow
 from backend.schemas import Request, relative_path
-from backend.sources import locate
+from backend.storage.models import FolderRow
+from backend.storage.sources import locate
 from dtu_engine.errors import InputError
 
 MAX_ENTRIES = 5000

@@ -8,18 +8,18 @@ from pydantic import BaseModel, Field
 from backend.context import Context
 from backend.kinds.comparison import member_of
 from backend.kinds.gene_sets import KIND, SETS, GeneSetsSettings, GeneSetsSummary
-from backend.results.file import ResultFile
-from backend.results.service import open_analysis
-from backend.results.tables import Cell, Thresholds, hits, records
 from backend.schemas import Files, Id, Item, Name, Request
 from backend.services import items
 from backend.services.comparisons import Opened
+from backend.services.results import open_analysis
 from dtu_engine.comparison.lineup import Lineup, line_up
 from dtu_engine.comparison.options import Comparing
 from dtu_engine.enrichment.enrich import Enrichment, enrich, pick_genes
 from dtu_engine.enrichment.options import Enriching
 from dtu_engine.enrichment.sets import GeneSets
 from dtu_engine.errors import InputError, Note
+from dtu_engine.results.file import ResultFile
+from dtu_engine.results.rows import Cell, Thresholds, hits, records
 
 Library = Item[GeneSetsSettings, GeneSetsSummary]
 

@@ -6,13 +6,14 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from backend import access, housekeeping
+from backend.auth import access
 from backend.context import Context
 from backend.errors import Conflict
 from backend.kinds import Kind, kind_named
-from backend.models import ItemRow, UploadRow, item_uploads, now
 from backend.schemas import UNFINISHED, Files, Item, ItemChange, ItemHead, ItemRef, Origin, R, S
-from backend.sources import complete_uploads, plan_staging
+from backend.storage import housekeeping
+from backend.storage.models import ItemRow, UploadRow, item_uploads, now
+from backend.storage.sources import complete_uploads, plan_staging
 
 
 def create_item(

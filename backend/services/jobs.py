@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from backend import access
+from backend.auth import access
 from backend.context import Context
 from backend.errors import Conflict
-from backend.models import ItemRow, now
 from backend.schemas import UNFINISHED, Origin, State
 from backend.services import items
+from backend.storage.models import ItemRow, now
 
 MAX_LISTED = 200
 MAX_LOG_BYTES = 200_000

@@ -3,12 +3,12 @@
 from pydantic import Field
 from sqlalchemy import select
 
-from backend import access, tokens
+from backend.auth import access, tokens
 from backend.context import Context
 from backend.errors import NotFound
 from backend.kinds import kind_named
-from backend.models import ItemRow, TokenRow
 from backend.services.accounts import NewToken, Token, TokenRequest
+from backend.storage.models import ItemRow, TokenRow
 
 
 class NewLink(NewToken):

@@ -7,15 +7,15 @@ from typing import Literal
 
 import pandas as pd
 
-from backend import access
+from backend.auth import access
 from backend.context import Context
 from backend.errors import Conflict, NotFound
 from backend.kinds import analysis
 from backend.kinds.reliability import GENES_FILE, KIND, CheckSettings
 from backend.schemas import Id, Item
 from backend.services import items
+from dtu_engine.analysis.plan import resolve_settings
 from dtu_engine.errors import InputError, listing
-from dtu_engine.plan import resolve_settings
 from dtu_engine.reliability.options import Findings
 
 TableName = Literal["subsets", "depth", "overlap", "draws", "genes"]

@@ -2,19 +2,19 @@
 
 from typing import BinaryIO, Literal
 
-from backend import archive, disk
-from backend.apart import run_apart
 from backend.config import GB
 from backend.context import Context
 from backend.errors import DISK_FULL, TooLarge
-from backend.exports import ResultExport, write_export
+from backend.jobs.apart import run_apart
 from backend.kinds import analysis
-from backend.models import new_id
 from backend.schemas import Files
 from backend.services import items
 from backend.services.analyses import Analysis, result_path
-from backend.sources import plan_staging
+from backend.storage import archive, disk
+from backend.storage.models import new_id
+from backend.storage.sources import plan_staging
 from dtu_engine.errors import InputError
+from dtu_engine.results.exports import ResultExport, write_export
 
 ExportName = Literal[ResultExport, "archive.zip"]
 

@@ -8,13 +8,14 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from backend import access, disk, housekeeping
+from backend.auth import access
 from backend.config import GB
 from backend.context import Context
 from backend.errors import DISK_FULL, Conflict, NotFound, TooLarge
-from backend.models import ItemRow, UploadRow, item_uploads
 from backend.schemas import UNFINISHED, relative_path
-from backend.sources import received
+from backend.storage import disk, housekeeping
+from backend.storage.models import ItemRow, UploadRow, item_uploads
+from backend.storage.sources import received
 from dtu_engine.errors import InputError
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.harness import Bench
 from benchmarks.study.data import simulate_study, write_salmon
 from dtu_engine.annotation.write import write_gtf
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.simulation.study import Simulation
 
 SEED = int(os.environ.get("DTU_BENCH_SEED", 1))

@@ -9,17 +9,18 @@ import pandas as pd
 
 from benchmarks.harness import Bench
 from dtu_engine.annotation.read import read_annotation
-from dtu_engine.counting.bins import BINS
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.dataset import Dataset
 from dtu_engine.evaluation.grid import run_grid
 from dtu_engine.evaluation.metrics import summary
-from dtu_engine.evaluation.options import THRESHOLDS, Grid
+from dtu_engine.evaluation.options import Grid
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import read_study
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.simulation.files import read_simulation, simulate_like
 from dtu_engine.simulation.scenario import Scenario, SimulationRecord
+from dtu_engine.thresholds import SCORED_LEVELS
 
 ORGANISMS = {"fly": "Drosophila_melanogaster.BDGP6.84.gtf.gz", "human": "human.GRCh37.chr1.gtf.gz"}
 HUMAN_SEEDS = 6
@@ -94,5 +95,5 @@ def _score(folder: Path, rows: list[Row]) -> None:
             grid = Grid(bins=[bins], filter=[rule], method=[row.method for row in group])
             comparison, _ = run_grid(grid, folder, record, dataset, Runtime())
             for row in group:
-                scores = summary(comparison.select([row.method]), comparison.truth.usual_splits, THRESHOLDS)
+                scores = summary(comparison.select([row.method]), comparison.truth.usual_splits, SCORED_LEVELS)
                 scores.to_parquet(_scores_file(folder, row))

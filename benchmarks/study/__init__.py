@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.harness import DTU, Bench, Figure
 from benchmarks.study.data import CONTRASTS, Outcome, differences, write_study
-from dtu_engine.runtime import Runtime, available_cores
+from dtu_engine.compute.runtime import Runtime, available_cores
 
 FRAGMENTS_PER_GENE = 50
 DRAWS = 10

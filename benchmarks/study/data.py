@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.write import write_gtf
-from dtu_engine.export.tables import write_tsv
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
+from dtu_engine.io.tsv import write_tsv
 from dtu_engine.simulation.fragments import effective_lengths
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import Simulation, simulate

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 
 EXON, CDS, STOP_CODON, OTHER = 0, 1, 2, 3
 """What a row is. `scan` takes the names of the first three, followed by the names of rows to skip."""

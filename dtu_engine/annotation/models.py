@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dtu_engine.storage import load_parts, save_parts
+from dtu_engine.io.storage import load_parts, save_parts
 
 
 @dataclass(frozen=True, eq=False)

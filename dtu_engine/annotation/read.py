@@ -12,8 +12,8 @@ from dtu_engine.annotation.flattened import bins_as_annotation, read_bins
 from dtu_engine.annotation.loci import split_assembled_loci
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.annotation.rows import Rows, find_dialect, read_rows
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import SERIAL, Runtime
 
 _LABELS = ("transcript_name", "gene_name", "gene_biotype", "transcript_biotype")
 _GTF_KEYS = ("transcript_id", "gene_id", *_LABELS, "gene_type", "transcript_type", "gene", "gene_symbol")

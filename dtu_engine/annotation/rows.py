@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.errors import InputError
-from dtu_engine.readers.files import decode, open_bytes, read_head
-from dtu_engine.runtime import SERIAL, Runtime
+from dtu_engine.io.files import decode, open_bytes, read_head
 
 MAX_BYTES = 20 * 10**9
 MAX_ROWS = 50_000_000

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from dtu_engine.comparison.options import MAX_RESULTS
 from dtu_engine.errors import InputError
-from dtu_engine.evaluation.comparison import ranks
+from dtu_engine.evaluation.against_truth import ranks
 from dtu_engine.evaluation.results import gather, read_all_results, read_results
+from dtu_engine.io.table import read_table
 from dtu_engine.readers.folder import walk
-from dtu_engine.readers.table import read_table
 
 EASE = ["mean_count", "features", "features_tested"]
 """What makes a gene easier to call, whatever it does."""

@@ -8,8 +8,8 @@ import pandas as pd
 
 from dtu_engine.comparison.options import MAX_VALIDATED
 from dtu_engine.errors import InputError
+from dtu_engine.io.table import name_key, read_table
 from dtu_engine.readers.ids import match_ids, positions
-from dtu_engine.readers.table import name_key, read_table
 
 _HEADINGS = (
     *("gene_id", "ensembl_gene_id", "ensembl_id", "gene_name", "gene_symbol", "symbol"),

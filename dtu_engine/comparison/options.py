@@ -3,13 +3,14 @@
 from pydantic import BaseModel, Field
 
 from dtu_engine.errors import Note
+from dtu_engine.thresholds import CALL_LEVEL
 
 MAX_RESULTS = 40
 MAX_VALIDATED = 20_000
 
 
 class Comparing(BaseModel, frozen=True, allow_inf_nan=False):
-    threshold: float = Field(0.05, gt=0, le=1, description="The q-value at which a gene counts as called.")
+    threshold: float = Field(CALL_LEVEL, gt=0, le=1, description="The q-value at which a gene counts as called.")
     top: int = Field(500, ge=1, le=100_000, description="How many of each result's best genes are compared.")
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
 
-from dtu_engine.accelerate import bare_kernel
-from dtu_engine.libdeflate import LIBRARY
+from dtu_engine.compute.accelerate import bare_kernel
+from dtu_engine.compute.libdeflate import LIBRARY
 
 LARGEST_BLOCK = 1 << 16
 

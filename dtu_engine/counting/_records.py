@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting._hashing import mix, prefetch
 from dtu_engine.counting.segments import CONTIG_SHIFT, LONGEST_CONTIG
 

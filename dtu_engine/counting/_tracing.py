@@ -6,7 +6,7 @@ position, nearly every look-up would otherwise wait for a cache miss.
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting._hashing import find_row, home, mix, prefetch, remove_row
 from dtu_engine.counting._records import (
     BASES,

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting.arrays import Lists, connect, inverted
 from dtu_engine.counting.paths import PathTable
 from dtu_engine.counting.quality import is_long

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counting import quality
 from dtu_engine.counting.contigs import match_contigs
 from dtu_engine.counting.overlap import count_junctions
@@ -21,11 +22,10 @@ from dtu_engine.counting.paths import PathTable, table_folder
 from dtu_engine.counting.scan import scan
 from dtu_engine.counting.segments import GeneModels, Segments
 from dtu_engine.counting.stream import open_alignments
-from dtu_engine.dataset import SampleReport
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.import_report import SampleReport
 from dtu_engine.inputs import ReadOptions, Scaling
-from dtu_engine.runtime import SERIAL, Runtime
-from dtu_engine.storage import load_parts, save_parts
+from dtu_engine.io.storage import load_parts, save_parts
 
 R = TypeVar("R")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 
 
 class Lists(NamedTuple):

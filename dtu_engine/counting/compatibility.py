@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting._hashing import mix
 from dtu_engine.counting.arrays import Lists, expand_ranges, find_intervals, offsets_of
 from dtu_engine.counting.overlap import SENSE

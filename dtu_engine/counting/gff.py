@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dtu_engine.catalog import FeatureKind
+from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.counting.arrays import as_text, concatenated, pick, run_starts
 from dtu_engine.counts import Counts
 from dtu_engine.errors import InputError

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel
+from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting.arrays import Lists
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_JUNCTION, BLOCK_LAST, PathTable
 from dtu_engine.counting.segments import EITHER, MINUS, PLUS

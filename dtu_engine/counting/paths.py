@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dtu_engine.storage import load_parts, save_parts
+from dtu_engine.io.storage import load_parts, save_parts
 
 BLOCK_FIRST, BLOCK_LAST, BLOCK_JUNCTION = 0, 1, 2
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.contigs import match_contigs
 from dtu_engine.counting.paths import PathTable
 from dtu_engine.counting.segments import Segments
 from dtu_engine.counting.stream import BamStream, Chunk, DamagedFile, open_alignments
 from dtu_engine.counting.tally import Tally
-from dtu_engine.runtime import Runtime
 
 _REPORT_EVERY = 128
 

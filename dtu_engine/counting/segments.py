@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counting.arrays import Lists, as_text, concatenated, offsets_of, pick, run_starts, sorted_distinct
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import SERIAL, Runtime
-from dtu_engine.storage import load_parts, save_parts
+from dtu_engine.io.storage import load_parts, save_parts
 
 CONTIG_SHIFT = 32
 COORDINATE = (1 << CONTIG_SHIFT) - 1

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counting import _records, _tracing
 from dtu_engine.counting._hashing import new_table, table_with_room
 from dtu_engine.counting.arrays import distinct_intervals, expand_ranges, offsets_of, run_starts
@@ -12,7 +13,6 @@ from dtu_engine.counting.overlap import count_junctions
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_JUNCTION, BLOCK_LAST, PathTable
 from dtu_engine.counting.segments import CONTIG_SHIFT, EITHER, Segments
 from dtu_engine.counting.stream import DamagedFile
-from dtu_engine.runtime import SERIAL, Runtime
 
 LONGEST_FRAGMENT = 1000
 _LONGEST_READ = 20_000

@@ -9,7 +9,7 @@ import pandas as pd
 from dtu_engine.counting.arrays import distinct_intervals, expand_ranges, find_intervals, sorted_distinct
 from dtu_engine.counting.paths import table_folder
 from dtu_engine.counting.segments import CONTIG_SHIFT, COORDINATE, LONGEST_CONTIG
-from dtu_engine.storage import load_parts
+from dtu_engine.io.storage import load_parts
 
 
 @dataclass(frozen=True, eq=False)

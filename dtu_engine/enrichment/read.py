@@ -14,7 +14,7 @@ import pandas as pd
 
 from dtu_engine.enrichment.sets import GENE_COLUMNS, SET_COLUMNS, GeneSets, distinct_pairs
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.readers.files import decode, plain_name, read_bytes, read_head
+from dtu_engine.io.files import decode, plain_name, read_bytes, read_head
 
 MAX_BYTES = 10**9
 MAX_MEMBERSHIPS = 50_000_000

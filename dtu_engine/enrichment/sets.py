@@ -10,7 +10,7 @@ import pandas as pd
 
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.errors import Note
-from dtu_engine.storage import load_parts, save_parts
+from dtu_engine.io.storage import load_parts, save_parts
 
 SET_COLUMNS = ["set_id", "description", "collection"]
 GENE_COLUMNS = ["id", "symbol", "synonyms"]

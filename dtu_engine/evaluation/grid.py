@@ -13,23 +13,24 @@ import pandas as pd
 import psutil
 from pydantic import BaseModel
 
+from dtu_engine.analysis.apply import apply_method
+from dtu_engine.analysis.pipeline import prepare_counts
+from dtu_engine.analysis.plan import Plan, plan_analysis
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.dataset import Dataset, ImportReport
+from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, Note
-from dtu_engine.evaluation.comparison import Comparison, compare
+from dtu_engine.evaluation.against_truth import Evaluation, line_up_with_truth
 from dtu_engine.evaluation.options import NAME_SEPARATOR, TRUE_FILTER, Grid, Run, check_grid, parse_filter
 from dtu_engine.evaluation.results import MAX_METHODS, Results
 from dtu_engine.evaluation.truth import read_truth
-from dtu_engine.export.tables import write_tsv
-from dtu_engine.filters import FILTERS
-from dtu_engine.methods import METHODS
-from dtu_engine.pipeline import prepare_counts
-from dtu_engine.plan import Plan, plan_analysis
-from dtu_engine.readers.table import read_table
-from dtu_engine.runtime import Runtime
+from dtu_engine.import_report import ImportReport
+from dtu_engine.io.table import read_table
+from dtu_engine.io.tsv import write_tsv
 from dtu_engine.settings import Settings
 from dtu_engine.simulation.scenario import SimulationRecord
-from dtu_engine.testing import apply_method
 
 _USUAL_METHODS = ("adaptive", "dexseq", "limma", "edger")
 _USUAL_BINS = ("dexseq-noaggreg", "junction", "transcript")
@@ -91,7 +92,7 @@ def _cell(name: str, settings: Settings, sheet: pd.DataFrame, report: ImportRepo
 
 def run_grid(
     grid: Grid, folder: Path, record: SimulationRecord, dataset: Dataset, runtime: Runtime
-) -> tuple[Comparison, list[Run]]:
+) -> tuple[Evaluation, list[Run]]:
     """Run the grid on the simulation in `folder`, whose samples `dataset` holds, and line it up with the truth."""
     cells, notes = plan_grid(grid, record, dataset.samples, dataset.report)
     truth = read_truth(folder / "truth.tsv", "expression_status" if cells[0].plan.settings.level else "status")
@@ -107,8 +108,8 @@ def run_grid(
     done = replace(runtime, threads=1).distribute(task, list(groups.values()), "Running the analyses")
     runs = {run.name: run for group in done for run, _ in group}
     found: Results = {run.name: table for group in done for run, table in group}
-    comparison = compare(truth, {cell.name: found[cell.name] for cell in cells})
-    return replace(comparison, notes=notes + comparison.notes), [runs[cell.name] for cell in cells]
+    evaluation = line_up_with_truth(truth, {cell.name: found[cell.name] for cell in cells})
+    return replace(evaluation, notes=notes + evaluation.notes), [runs[cell.name] for cell in cells]
 
 
 def _run_group(

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.errors import InputError, listing
-from dtu_engine.evaluation.comparison import Comparison
+from dtu_engine.evaluation.against_truth import Evaluation
 from dtu_engine.evaluation.options import OVERALL, Scoring
 from dtu_engine.evaluation.truth import Truth
-from dtu_engine.export.tables import write_tsv
+from dtu_engine.io.tsv import write_tsv
 
 Outcome = Literal["false_positives", "false_negatives", "true_positives"]
 
@@ -43,11 +43,11 @@ def strata(truth: Truth, splits: Sequence[str]) -> dict[str, np.ndarray]:
 
 
 def _cases(
-    comparison: Comparison, splits: Sequence[str], shared_only: bool
+    evaluation: Evaluation, splits: Sequence[str], shared_only: bool
 ) -> Iterator[tuple[dict[str, Any], np.ndarray, dict[str, np.ndarray]]]:
     """For each method and stratum: their names, and the status and the results of the genes that count."""
-    status, masks = comparison.truth.status.to_numpy(), strata(comparison.truth, splits)
-    for method, table in comparison.results.items():
+    status, masks = evaluation.truth.status.to_numpy(), strata(evaluation.truth, splits)
+    for method, table in evaluation.results.items():
         columns = {name: table[name].to_numpy() for name in ("p_value", "q_value", "rank")}
         for stratum, mask in masks.items():
             rows = mask & ~np.isnan(columns["rank"]) if shared_only else mask
@@ -59,12 +59,12 @@ def _ratio(part: Any, whole: float) -> Any:
 
 
 def summary(
-    comparison: Comparison, splits: Sequence[str], thresholds: Sequence[float], shared_only: bool = False
+    evaluation: Evaluation, splits: Sequence[str], thresholds: Sequence[float], shared_only: bool = False
 ) -> pd.DataFrame:
     """A row per method, stratum and threshold, with `SUMMARY_COLUMNS`."""
-    only_scores = {name for name, table in comparison.results.items() if _has_only_scores(table)}
+    only_scores = {name for name, table in evaluation.results.items() if _has_only_scores(table)}
     rows = []
-    for names, status, found in _cases(comparison, splits, shared_only):
+    for names, status, found in _cases(evaluation, splits, shared_only):
         changed, unchanged = status.sum(), (~status).sum()
         null_p = found["p_value"][~status & ~np.isnan(found["p_value"])]
         shared = names | {"auc": _auc(status, found["rank"]), "tested": (~np.isnan(found["rank"])).sum()}
@@ -109,14 +109,14 @@ def _auc(status: np.ndarray, rank: np.ndarray) -> float:
 
 
 def curves(
-    comparison: Comparison, splits: Sequence[str], shared_only: bool = False, most_points: int | None = None
+    evaluation: Evaluation, splits: Sequence[str], shared_only: bool = False, most_points: int | None = None
 ) -> pd.DataFrame:
     """A row per method, stratum and possible cut-off: the FDR-TPR, ROC and false-discovery curves.
 
     `most_points` thins each curve, less so near the top of the ranking.
     """
     parts = []
-    for names, status, found in _cases(comparison, splits, shared_only):
+    for names, status, found in _cases(evaluation, splits, shared_only):
         tp, fp, last = _steps(status, found["rank"])
         if most_points and len(tp) > most_points:
             kept = np.unique(np.rint(np.linspace(0, 1, most_points) ** 3 * (len(tp) - 1)).astype(int))
@@ -128,21 +128,21 @@ def curves(
     return pd.concat(parts, ignore_index=True)[CURVE_COLUMNS]
 
 
-def overlap(comparison: Comparison, threshold: float) -> pd.DataFrame:
+def overlap(evaluation: Evaluation, threshold: float) -> pd.DataFrame:
     """For each pair of methods, the genes that both call, how many of those are false, and the Jaccard index."""
-    names = list(comparison.results)
-    calls = np.array([table["q_value"] <= threshold for table in comparison.results.values()], dtype=np.float32)
+    names = list(evaluation.results)
+    calls = np.array([table["q_value"] <= threshold for table in evaluation.results.values()], dtype=np.float32)
     both = (calls @ calls.T).astype(int)
-    false = (calls * ~comparison.truth.status.to_numpy() @ calls.T).astype(int)
+    false = (calls * ~evaluation.truth.status.to_numpy() @ calls.T).astype(int)
     either = np.add.outer(both.diagonal(), both.diagonal()) - both
     jaccard = np.divide(both, either, np.full(both.shape, np.nan), where=either > 0)
     pairs = {"method": np.repeat(names, len(names)), "other": names * len(names), "threshold": threshold}
     return pd.DataFrame(pairs | {"both": both.ravel(), "both_false": false.ravel(), "jaccard": jaccard.ravel()})
 
 
-def genes_with(comparison: Comparison, outcome: Outcome, method: str, threshold: float, stratum: str) -> pd.DataFrame:
+def genes_with(evaluation: Evaluation, outcome: Outcome, method: str, threshold: float, stratum: str) -> pd.DataFrame:
     """The genes behind one count of the summary, most significant first, with their columns of the truth table."""
-    truth, table = comparison.truth, comparison.select([method]).results[method]
+    truth, table = evaluation.truth, evaluation.select([method]).results[method]
     masks = strata(truth, [split for split in truth.splits if stratum.startswith(f"{split}:")])
     if stratum not in masks:
         raise InputError(f"There is no stratum '{stratum}'. Choose from {listing(masks, 20)}.")
@@ -150,20 +150,20 @@ def genes_with(comparison: Comparison, outcome: Outcome, method: str, threshold:
     rows = (
         masks[stratum] & (called != (outcome == "false_negatives")) & (truth.status != (outcome == "false_positives"))
     )
-    called_by = sum(other["q_value"] <= threshold for other in comparison.results.values())
+    called_by = sum(other["q_value"] <= threshold for other in evaluation.results.values())
     genes = table[["p_value", "q_value"]].assign(called_by=called_by)
     genes = genes.join(truth.columns.drop(columns=["id", *genes], errors="ignore"))
     return genes[rows].iloc[np.argsort(table["rank"][rows].to_numpy(), kind="stable")].reset_index(names="id")
 
 
-def write_tables(comparison: Comparison, scoring: Scoring, folder: Path) -> pd.DataFrame:
+def write_tables(evaluation: Evaluation, scoring: Scoring, folder: Path) -> pd.DataFrame:
     """Write `TABLES` and return the summary. Only the curves of the whole set have every cut-off."""
-    splits, shared_only = scoring.stratify or comparison.truth.usual_splits, scoring.shared_only
-    scores = summary(comparison, splits, scoring.thresholds, shared_only)
-    thinned = curves(comparison, splits, shared_only, most_points=200)
-    full = pd.concat([curves(comparison, [], shared_only), thinned[thinned["stratum"] != OVERALL]])
-    overlaps = pd.concat([overlap(comparison, threshold) for threshold in scoring.thresholds])
+    splits, shared_only = scoring.stratify or evaluation.truth.usual_splits, scoring.shared_only
+    scores = summary(evaluation, splits, scoring.thresholds, shared_only)
+    thinned = curves(evaluation, splits, shared_only, most_points=200)
+    full = pd.concat([curves(evaluation, [], shared_only), thinned[thinned["stratum"] != OVERALL]])
+    overlaps = pd.concat([overlap(evaluation, threshold) for threshold in scoring.thresholds])
     folder.mkdir(parents=True, exist_ok=True)
-    for name, table in zip(TABLES, [scores, full, overlaps, *comparison.icobra_tables()], strict=True):
+    for name, table in zip(TABLES, [scores, full, overlaps, *evaluation.icobra_tables()], strict=True):
         write_tsv(table, folder / name)
     return scores

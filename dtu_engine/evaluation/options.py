@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, field_validator
 
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.errors import InputError
-from dtu_engine.filters import FILTERS
-from dtu_engine.methods import METHODS
 from dtu_engine.settings import BinsName, MethodName, Settings
 from dtu_engine.simulation.scenario import Scenario
+from dtu_engine.thresholds import SCORED_LEVELS
 
-THRESHOLDS = (0.01, 0.05, 0.1)
 OVERALL = "overall"
 NAME_SEPARATOR = " / "
 """Between the method, bins and filter in the name of a benchmark's analysis."""
@@ -31,7 +31,7 @@ class Scoring(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 
     @property
     def thresholds(self) -> list[float]:
-        return sorted(set(self.threshold or THRESHOLDS))
+        return sorted(set(self.threshold or SCORED_LEVELS))
 
 
 class Grid(BaseModel, extra="forbid", frozen=True):
@@ -79,7 +79,7 @@ class Run(BaseModel):
 
 def check_grid(grid: Grid, scenario: Scenario) -> None:
     """Refuse what is wrong whatever the simulation will hold, before it is made."""
-    of_level = {METHODS[name].question == "expression" for name in grid.method}
+    of_level = {METHODS[name].of_expression for name in grid.method}
     if len(of_level) > 1:
         raise InputError("Usage and expression methods answer to different truths. Run a benchmark for each.")
     if scenario.level == "gene" and of_level == {False}:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from dtu_engine.errors import InputError, listing
 from dtu_engine.evaluation.truth import ID_COLUMNS, read_ids
-from dtu_engine.readers.files import plain_name
+from dtu_engine.io.files import plain_name
+from dtu_engine.io.table import Table, name_key, read_table
 from dtu_engine.readers.folder import walk
 from dtu_engine.readers.results import TOOLS, read_foreign, reader_for
-from dtu_engine.readers.table import Table, name_key, read_table
 from dtu_engine.stats.multiple_testing import benjamini_hochberg
 
 Results = dict[str, pd.DataFrame]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.errors import InputError, listing
-from dtu_engine.readers.numbers import MISSING
-from dtu_engine.readers.table import Table, read_table
+from dtu_engine.io.numbers import MISSING
+from dtu_engine.io.table import Table, read_table
 
 FEATURE_IDS = ("feature_id", "transcript_id")
 ID_COLUMNS = (*FEATURE_IDS, "feature", "gene_id", "gene", "id")

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import Lists, as_text, offsets_of
 from dtu_engine.counting.bins import transcript
 from dtu_engine.counts import Counts
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 START_SITE_RADIUS = 100

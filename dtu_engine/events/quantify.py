@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import Lists
 from dtu_engine.counting.bins import junction
@@ -16,7 +17,6 @@ from dtu_engine.counting.segments import CONTIG_SHIFT
 from dtu_engine.counts import Counts, Layer
 from dtu_engine.errors import InputError
 from dtu_engine.events.catalogue import ABSENT, Events, find_events
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 MIN_NOVEL_READS = 5

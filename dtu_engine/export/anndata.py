@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.counts import Counts
-from dtu_engine.export.tables import for_users
+from dtu_engine.io.tsv import for_users
 from dtu_engine.result import Result
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.stats.normalisation import median_of_ratios
 
 

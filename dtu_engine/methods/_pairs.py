@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from dtu_engine.counts import Counts
-from dtu_engine.design import Contrast, Design
+from dtu_engine.design.model import Contrast, Design
+from dtu_engine.filters.depth import too_few_reads
 from dtu_engine.result import Tests
 from dtu_engine.stats.multiple_testing import simes
-from dtu_engine.testing import too_few_reads
 
 
 def compared_samples(design: Design) -> Iterator[tuple[np.ndarray, np.ndarray]]:

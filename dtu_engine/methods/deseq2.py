@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.errors import Note
 from dtu_engine.methods.expression_counts import expression_tests, relative_lengths
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import in_blocks
 from dtu_engine.stats.dispersion import MEAN_FLOOR, Prior, estimate_dispersions

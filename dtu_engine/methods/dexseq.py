@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Contrast, Design
+from dtu_engine.design.model import Contrast, Design
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among, in_blocks
 from dtu_engine.stats.dispersion import MEAN_FLOOR, estimate_dispersions

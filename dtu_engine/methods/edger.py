@@ -6,11 +6,11 @@ one quasi-dispersion, which is moderated robustly.
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods.limma import ALONE, complete_genes
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import in_blocks
 from dtu_engine.stats.distributions import chi_square_tail, f_tail

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts, Layer
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.stats.multiple_testing import benjamini_hochberg, simes
 from dtu_engine.stats.tmm import tmm_library_sizes
 

@@ -8,11 +8,11 @@ F-test, where cuffdiff draws samples.
 import numpy as np
 from scipy.special import rel_entr
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods._pairs import compared_samples, mean_and_variance
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among
 from dtu_engine.stats.distributions import f_tail

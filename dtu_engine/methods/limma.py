@@ -6,10 +6,10 @@ moderated variance.
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.distributions import f_tail
 from dtu_engine.stats.linear import LinearFit, codings, quadratic_form

@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods.deseq2 import normalised_sizes
 from dtu_engine.methods.expression_counts import effective_libraries
 from dtu_engine.methods.limma_trend import moderated_tests, unweighted
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.dispersion import dispersion_trend
 from dtu_engine.stats.glm import of_rows

@@ -6,11 +6,11 @@ the genes' levels, so it imports no compiled kernel.
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods.expression_counts import effective_libraries, expression_tests
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among
 from dtu_engine.stats.distributions import f_tail

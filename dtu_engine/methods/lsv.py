@@ -8,16 +8,16 @@ from a group's summed reads, and the two groups' PSI share a prior under which m
 import numpy as np
 import pandas as pd
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError
 from dtu_engine.methods._pairs import compared_samples
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among, in_blocks
 
-MIN_READS = 10
+MIN_LSV_READS = 10
 """In each group, over the LSV's junctions."""
 
 _PSI = (np.arange(80) + 0.5) / 80
@@ -52,7 +52,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
                 gene_p_value=gene_p,
                 gene_q_value=gene_q,
                 q_value=np.maximum(_bayesian_fdr(unchanged), gene_q[counts.gene_index]),
-                untested={f"in no LSV with {MIN_READS} reads in each group": np.isnan(unchanged)},
+                untested={f"in no LSV with {MIN_LSV_READS} reads in each group": np.isnan(unchanged)},
                 columns=columns | {"lsv_site": np.where(np.isnan(unchanged), np.nan, site)},
             )
         )
@@ -63,7 +63,7 @@ def _at_sites(counts: Counts, reads: np.ndarray, side: str, cutoff: float, runti
     """Three rows for the LSVs at the junctions' `side`: the chance of no change, and the two posterior mean PSI."""
     sites = pd.DataFrame(reads).groupby([counts.gene_index, counts.features[side]])
     totals, ways = sites.transform("sum").to_numpy(float), sites[0].transform("size").to_numpy(float)
-    tested = (ways > 1) & (totals.min(axis=1) >= MIN_READS)
+    tested = (ways > 1) & (totals.min(axis=1) >= MIN_LSV_READS)
     if not tested.any():
         return np.full((3, len(reads)), np.nan)
     # The marginal of Jeffreys' Dirichlet prior, with one read in all.

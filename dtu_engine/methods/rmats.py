@@ -11,12 +11,12 @@ import math
 import numpy as np
 from scipy.special import expit, logit
 
-from dtu_engine.accelerate import bare_kernel, inline, kernel
+from dtu_engine.compute.accelerate import bare_kernel, inline, kernel
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods._pairs import compared_samples, event_tests, mean_and_variance
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.distributions import chi_square_tail
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among
 from dtu_engine.stats.distributions import chi_square_tail
@@ -23,9 +23,9 @@ from dtu_engine.stats.multiple_testing import benjamini_hochberg
 from dtu_engine.stats.normalisation import median_of_ratios
 from dtu_engine.stats.smoothing import local_quadratic
 
-MIN_READS = 5
+MIN_TRANSCRIPT_READS = 5
 MIN_SHARE = 0.47
-"""A transcript is tested if it has `MIN_READS` in this share of the samples."""
+"""A transcript is tested if it has `MIN_TRANSCRIPT_READS` in this share of the samples."""
 FEWEST_FOR_TREND = 20
 
 
@@ -49,8 +49,8 @@ def test_lrt(counts: Counts, design: Design, settings: Settings, runtime: Runtim
 
 
 def _test(counts: Counts, design: Design, by_likelihood: bool) -> list[Tests]:
-    kept = (counts.values >= MIN_READS).mean(axis=1) >= MIN_SHARE
-    untested = {f"under {MIN_READS} reads in most samples": ~kept}
+    kept = (counts.values >= MIN_TRANSCRIPT_READS).mean(axis=1) >= MIN_SHARE
+    untested = {f"under {MIN_TRANSCRIPT_READS} reads in most samples": ~kept}
     if not kept.any():
         nothing = among(np.empty(0), kept)
         return [Tests(nothing, nothing, nothing[counts.gene_offsets[:-1]], untested=untested)] * len(design.contrasts)

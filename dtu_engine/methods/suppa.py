@@ -9,11 +9,11 @@ import itertools
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods._pairs import compared_samples, event_tests, mean_and_variance
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among, in_blocks
 

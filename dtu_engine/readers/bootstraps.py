@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtu_engine.errors import InputError
+from dtu_engine.io.files import beside, decode, read_bytes
+from dtu_engine.io.pieces import read_pieces
+from dtu_engine.io.table import read_table
 from dtu_engine.readers.estimates import MAX_COUNT
-from dtu_engine.readers.files import beside, decode, read_bytes
 from dtu_engine.readers.ids import positions
-from dtu_engine.readers.pieces import read_pieces
-from dtu_engine.readers.table import read_table
 
 MAX_REPLICATES = 10_000
 

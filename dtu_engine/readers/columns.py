@@ -1,6 +1,6 @@
 """The names under which tools and people write the columns that we need. Case and punctuation are ignored."""
 
-from dtu_engine.readers.table import ROW_NAMES
+from dtu_engine.io.table import ROW_NAMES
 
 SAMPLE = ("sample", "sample_id", "sample_name", "samples", "name", "names", "run", "id", "library")
 CONDITION = ("condition", "conditions", "group", "group_id", "groups")

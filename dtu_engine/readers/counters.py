@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from dtu_engine.dataset import SampleReport
 from dtu_engine.errors import InputError
+from dtu_engine.import_report import SampleReport
 from dtu_engine.inputs import ReadOptions
+from dtu_engine.io.table import Table, read_table
 from dtu_engine.readers import columns
 from dtu_engine.readers.estimates import Estimates, read_counts, read_spans
-from dtu_engine.readers.table import Table, read_table
 
 COUNTED = "Counted in features"
 

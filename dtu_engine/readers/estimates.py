@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dtu_engine.catalog import FeatureKind
-from dtu_engine.dataset import SampleReport
+from dtu_engine.catalog.entries import FeatureKind
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.import_report import SampleReport
+from dtu_engine.io.table import Table
 from dtu_engine.readers.ids import all_distinct, positions
-from dtu_engine.readers.table import Table
-from dtu_engine.runtime import Runtime
 
 MAX_COUNT = 1e15
 

@@ -13,17 +13,17 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from dtu_engine.dataset import ImportReport, SampleReport
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.import_report import ImportReport, SampleReport
 from dtu_engine.inputs import ReadOptions
+from dtu_engine.io.files import checksum, decode, open_bytes, read_head
+from dtu_engine.io.storage import load_parts, save_parts
 from dtu_engine.readers.estimates import Estimates, join_samples
 from dtu_engine.readers.features import Reference
-from dtu_engine.readers.files import checksum, decode, open_bytes, read_head
 from dtu_engine.readers.ids import match_ids
 from dtu_engine.readers.naming import mate_of
 from dtu_engine.readers.quantifiers import ASSIGNED, read_kallisto
-from dtu_engine.runtime import SERIAL, Runtime
-from dtu_engine.storage import load_parts, save_parts
 
 MAX_TRANSCRIPT_BASES = 2_000_000
 MAX_FASTA_BYTES = 10 * 10**9

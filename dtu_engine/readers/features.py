@@ -8,7 +8,7 @@ import pandas as pd
 from dtu_engine.annotation.assemble import assemble, first_filled
 from dtu_engine.annotation.loci import ASSEMBLED, split_assembled_loci, split_note
 from dtu_engine.annotation.models import Annotation
-from dtu_engine.catalog import FEATURE_NOUNS, FeatureKind
+from dtu_engine.catalog.entries import FEATURE_NOUNS, FeatureKind
 from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.readers.bins import place_bins
 from dtu_engine.readers.formats import BIN_ID

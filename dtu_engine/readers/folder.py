@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dtu_engine.errors import InputError
-from dtu_engine.readers.files import plain_name
+from dtu_engine.io.files import plain_name
 from dtu_engine.readers.formats import FORMATS, Format, identify
 from dtu_engine.readers.naming import fastq_samples, sample_names
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from dtu_engine.annotation.rows import find_dialect
-from dtu_engine.catalog import FeatureKind
+from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.errors import InputError
+from dtu_engine.io.files import plain_name, read_head
+from dtu_engine.io.table import Table, name_key, read_table
 from dtu_engine.readers import columns
-from dtu_engine.readers.files import plain_name, read_head
-from dtu_engine.readers.table import Table, name_key, read_table
 
 Role = Literal["sample", "counts", "sheet", "annotation", "tx2gene", "transcriptome", "other"]
 

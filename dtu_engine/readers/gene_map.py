@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.errors import InputError
+from dtu_engine.io.table import ROW_NAMES, Table, read_table
 from dtu_engine.readers import columns
 from dtu_engine.readers.ids import all_distinct
-from dtu_engine.readers.table import ROW_NAMES, Table, read_table
 
 NO_GENE = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "None", "NULL", ".", "-")
 

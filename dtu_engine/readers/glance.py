@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dtu_engine.catalog import FeatureKind
+from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.errors import InputError, Note
 from dtu_engine.readers import columns, preview
 from dtu_engine.readers.folder import Source

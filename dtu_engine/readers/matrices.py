@@ -10,19 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtu_engine.dataset import SampleReport
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.import_report import SampleReport
 from dtu_engine.inputs import ReadOptions
+from dtu_engine.io.files import beside, plain_name
+from dtu_engine.io.table import MAX_CELLS, ROW_NAMES, Table, name_key, read_table
 from dtu_engine.readers import columns
 from dtu_engine.readers.counters import COUNTED, place_names, split_summary
 from dtu_engine.readers.estimates import Estimates, check_ids, read_counts, read_spans
-from dtu_engine.readers.files import beside, plain_name
 from dtu_engine.readers.formats import BIN_ID, FEATURECOUNTS_COLUMNS, Format, names_abundances
 from dtu_engine.readers.gene_map import gene_column
 from dtu_engine.readers.ids import positions
 from dtu_engine.readers.naming import sample_names
 from dtu_engine.readers.sheet import Sheet, find_samples
-from dtu_engine.readers.table import MAX_CELLS, ROW_NAMES, Table, name_key, read_table
 
 _DESCRIPTIVE = {
     name_key(name)

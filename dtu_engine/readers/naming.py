@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from dtu_engine.readers.files import plain_name
+from dtu_engine.io.files import plain_name
 
 _TOOL_ENDINGS = re.compile(
     r"""(?:(?:^|[._-])(?:

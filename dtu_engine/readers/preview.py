@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from dtu_engine.dataset import ImportReport
 from dtu_engine.errors import Note
+from dtu_engine.import_report import ImportReport
 
 Need = Literal["annotation", "transcriptome", "read_length", "fragment_length"]
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtu_engine.dataset import SampleReport
 from dtu_engine.errors import InputError, Note
+from dtu_engine.import_report import SampleReport
 from dtu_engine.inputs import ReadOptions
+from dtu_engine.io.files import beside, plain_name, read_bytes, read_head
+from dtu_engine.io.table import Table, read_table
 from dtu_engine.readers import bootstraps
 from dtu_engine.readers.estimates import MAX_COUNT, Estimates, read_counts, read_spans
-from dtu_engine.readers.files import beside, plain_name, read_bytes, read_head
-from dtu_engine.readers.table import Table, read_table
 
 ASSIGNED = "Assigned to transcripts"
 MAX_TRANSCRIPTS = 10_000_000

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.errors import InputError
-from dtu_engine.readers.files import plain_name
+from dtu_engine.io.files import plain_name
+from dtu_engine.io.table import Table, read_table
 from dtu_engine.readers.folder import walk
 from dtu_engine.readers.gene_map import NO_GENE, gene_column
-from dtu_engine.readers.table import Table, read_table
 from dtu_engine.stats.multiple_testing import benjamini_hochberg, sidak
 
 TOOLS = ("rMATS", "SUPPA", "MAJIQ", "LeafCutter", "cuffdiff", "DEXSeq", "DRIMSeq")

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.io.table import ROW_NAMES, Table, name_key, read_table
 from dtu_engine.readers import columns
 from dtu_engine.readers.naming import sample_names
-from dtu_engine.readers.table import ROW_NAMES, Table, name_key, read_table
 
 MAX_SAMPLES = 10_000
 

@@ -13,21 +13,22 @@ import pandas as pd
 
 from dtu_engine.annotation.loci import describe_loci
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import SERIAL, Runtime
+from dtu_engine.counting import scaling
 from dtu_engine.counts import Counts
-from dtu_engine.dataset import Dataset, ImportReport
+from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.import_report import ImportReport
 from dtu_engine.inputs import Inputs, ReadOptions
-from dtu_engine.readers import scaling
+from dtu_engine.io.files import checksum
 from dtu_engine.readers.estimates import Estimates, join_samples
 from dtu_engine.readers.features import Described, Reference, describe
-from dtu_engine.readers.files import checksum
 from dtu_engine.readers.folder import Source
 from dtu_engine.readers.gene_map import read_gene_map
 from dtu_engine.readers.locate import Locator
 from dtu_engine.readers.matrices import read_matrix
 from dtu_engine.readers.preview import IdMatch, Preview
 from dtu_engine.readers.sheet import Sheet, SheetRows
-from dtu_engine.runtime import SERIAL, Runtime
 
 MAX_MATCHED_TABLE_BYTES = 100 * 2**20
 
@@ -116,7 +117,7 @@ def _opened(inputs: Inputs) -> Iterator[Inputs]:
     """The inputs with an archive unpacked for the time being."""
     with ExitStack() as stack:
         if inputs.folder and inputs.folder.is_file():
-            from dtu_engine.readers.archives import unpack_archive
+            from dtu_engine.io.archives import unpack_archive
 
             target = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dtu-")))
             unpack_archive(inputs.folder, target)

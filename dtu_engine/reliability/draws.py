@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from dtu_engine.design import Design
+from dtu_engine.design.formula import build_design
+from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError
-from dtu_engine.formula import build_design
 from dtu_engine.reliability.options import MockKind
 from dtu_engine.settings import Settings
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from dtu_engine.errors import Note
 from dtu_engine.settings import MethodName
+from dtu_engine.thresholds import CALL_LEVEL
 
 MockKind = Literal["within one group", "relabelled"]
 
@@ -16,7 +17,7 @@ class Resampling(BaseModel, extra="forbid", frozen=True):
         [], max_length=20, description="A subset size per group. Left out, 3, 5, 10, 25... up to the smaller group."
     )
     draws: int = Field(10, ge=1, le=200, description="Random subsets, and mock comparisons, of each size.")
-    threshold: float = Field(0.05, gt=0, lt=1, description="The q-value at which a gene counts as called.")
+    threshold: float = Field(CALL_LEVEL, gt=0, lt=1, description="The q-value at which a gene counts as called.")
 
 
 class SubsetRow(BaseModel):

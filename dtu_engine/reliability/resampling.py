@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dtu_engine.analysis.apply import apply_method
+from dtu_engine.analysis.pipeline import described, prepare_counts
+from dtu_engine.analysis.plan import Plan, plan_analysis
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError, listing
-from dtu_engine.export.tables import write_tsv
-from dtu_engine.pipeline import described, prepare_counts
-from dtu_engine.plan import Plan, plan_analysis
+from dtu_engine.io.tsv import write_tsv
 from dtu_engine.reliability.agreement import top_overlap
 from dtu_engine.reliability.draws import Drawer
 from dtu_engine.reliability.options import DepthRow, Findings, MockKind, Resampling, SubsetRow
 from dtu_engine.reliability.summary import summarise
 from dtu_engine.reliability.thinning import thin
-from dtu_engine.runtime import SERIAL, Runtime
 from dtu_engine.settings import Settings
-from dtu_engine.testing import apply_method
 
 FRACTIONS = (0.25, 0.5, 0.75)
 THINNINGS = 3

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.errors import Note
-from dtu_engine.methods import METHODS
 from dtu_engine.reliability.options import Findings, SubsetRow
 
 STABLE = 0.8

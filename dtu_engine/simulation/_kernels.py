@@ -5,7 +5,7 @@ A fragment's number and the seed decide everything about it, so the order of wri
 
 import numpy as np
 
-from dtu_engine.accelerate import inline, kernel
+from dtu_engine.compute.accelerate import inline, kernel
 
 # Columns of the table of reads.
 TEMPLATE, EXON, START, END, LENGTH, FLAG, FRAGMENT = range(7)

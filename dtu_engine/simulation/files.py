@@ -7,13 +7,13 @@ from pydantic import ValidationError
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.annotation.read import read_annotation
-from dtu_engine.counting.bins import BINS
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, Note
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.formats import identify
 from dtu_engine.readers.study import preview_study, read_study
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.simulation.planting import plant_switches
 from dtu_engine.simulation.scenario import Scenario, SimulationRecord, Sources, check_sources

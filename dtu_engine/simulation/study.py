@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.dataset import Dataset, ImportReport
+from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.export.tables import write_tsv
+from dtu_engine.import_report import ImportReport
+from dtu_engine.io.tsv import write_tsv
 from dtu_engine.readers.ids import match_ids
-from dtu_engine.runtime import SERIAL, Runtime
 from dtu_engine.simulation import expression, truth
 from dtu_engine.simulation.expression import Profile
 from dtu_engine.simulation.fragments import effective_lengths

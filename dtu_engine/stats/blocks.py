@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 
 
 def in_blocks(

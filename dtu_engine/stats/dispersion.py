@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.stats.blocks import in_blocks
 from dtu_engine.stats.glm import (
     MIN_DISPERSION,

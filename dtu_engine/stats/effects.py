@@ -7,9 +7,9 @@ adjusted for covariates, and the change is a difference of such means.
 import numpy as np
 from scipy.special import stdtrit
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import ANY_DIFFERENCE, Contrast, Design
-from dtu_engine.runtime import Runtime
+from dtu_engine.design.model import ANY_DIFFERENCE, Contrast, Design
 
 
 def usage_effects(counts: Counts, design: Design, runtime: Runtime) -> list[dict[str, np.ndarray]]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dtu_engine.accelerate import kernel
+from dtu_engine.compute.accelerate import kernel
 from dtu_engine.stats.glm import fit_glm
 from dtu_engine.stats.linear import Model
 

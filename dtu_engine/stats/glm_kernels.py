@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel, inline
+from dtu_engine.compute.accelerate import bare_kernel, inline
 from dtu_engine.stats.linear_kernels import cell_variances, factorise, last_information, solve
 
 MAX_STEPS = 100

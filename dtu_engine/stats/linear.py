@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 
 
 @dataclass(frozen=True, eq=False)

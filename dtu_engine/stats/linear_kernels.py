@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dtu_engine.accelerate import bare_kernel, kernel
+from dtu_engine.compute.accelerate import bare_kernel, kernel
 
 PIVOT_TOLERANCE = 1e-12
 

@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dtu_engine.accelerate import kernel
-from dtu_engine.design import Contrast, Design, independent_columns
+from dtu_engine.compute.accelerate import kernel
+from dtu_engine.design.model import Contrast, Design, independent_columns
 from dtu_engine.stats.linear import floats
 
 

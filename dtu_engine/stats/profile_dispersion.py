@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.stats.blocks import in_blocks
 from dtu_engine.stats.glm import fit_glm, informative_counts, of_rows, profile_likelihood
 from dtu_engine.stats.linear import Model
@@ -19,7 +19,7 @@ from dtu_engine.stats.normalisation import with_prior_count
 from dtu_engine.stats.smoothing import local_means
 
 GRID = 0.1 * 2.0 ** np.arange(-10, 11)
-MIN_READS = 5
+MIN_ROW_SUM = 5
 """Rows with fewer reads take the trend's value at its lowest abundance."""
 FALLBACK_DISPERSION = 0.05
 """Where no row has that many."""
@@ -48,7 +48,7 @@ def shrunken_coefficients(
 
 def fit_trend(model: Model, counts: np.ndarray, libraries: np.ndarray, runtime: Runtime) -> Trend:
     """The trend of dispersion over abundance."""
-    used = counts.sum(axis=1) >= MIN_READS
+    used = counts.sum(axis=1) >= MIN_ROW_SUM
 
     def profile(rows: slice) -> list[np.ndarray]:
         y, sizes = counts[rows], of_rows(libraries, rows)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtu_engine.accelerate import kernel
+from dtu_engine.compute.accelerate import kernel
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtu_engine.runtime import SERIAL, Runtime
+from dtu_engine.compute.runtime import SERIAL, Runtime
 
 
 def tmm_library_sizes(values: np.ndarray, runtime: Runtime = SERIAL) -> np.ndarray:

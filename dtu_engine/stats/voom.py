@@ -5,7 +5,7 @@ Law, Chen, Shi and Smyth (2014), Genome Biology 15:R29. `libraries` are per samp
 
 import numpy as np
 
-from dtu_engine.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.stats.blocks import in_blocks
 from dtu_engine.stats.glm import informative_counts, of_rows
 from dtu_engine.stats.linear import LinearFit, Model

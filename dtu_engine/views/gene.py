@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtu_engine.catalog import FEATURE_NOUNS, FEATURE_PLURALS, FeatureKind
-from dtu_engine.design import Contrast, Design
+from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS, FeatureKind
+from dtu_engine.design.model import Contrast, Design
 from dtu_engine.views.structures import EVENT_NAMES, Structure
 from dtu_engine.views.variance import technical_usage_variance
 

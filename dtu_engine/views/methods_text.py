@@ -4,12 +4,13 @@ from collections import Counter
 
 from pydantic import BaseModel
 
-from dtu_engine.catalog import FEATURE_NOUNS, FEATURE_PLURALS
-from dtu_engine.counting.bins import BINS
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.errors import in_words
-from dtu_engine.filters import FILTERS
-from dtu_engine.methods import METHODS
 from dtu_engine.result import RunRecord
+from dtu_engine.thresholds import CALL_LEVEL
 
 _FALSE_DISCOVERY = "Benjamini and Hochberg (1995), Journal of the Royal Statistical Society B 57:289"
 _TWO_STAGE = "Van den Berge et al. (2017), Genome Biology 18:151"
@@ -23,7 +24,7 @@ class MethodsText(BaseModel):
 
 
 def describe_methods(
-    record: RunRecord, q: float = 0.05, effect: float = 0, normalised: bool = True, features_tested: bool = True
+    record: RunRecord, q: float = CALL_LEVEL, effect: float = 0, normalised: bool = True, features_tested: bool = True
 ) -> MethodsText:
     """`q` and `effect` are the thresholds for a hit, and `normalised` whether size factors could be estimated."""
     settings, method, references = record.settings, METHODS[record.settings.method], []
@@ -34,7 +35,7 @@ def describe_methods(
         references.append(paper)
         return f" [{len(references)}]"
 
-    of_usage, noun = method.question != "expression", FEATURE_NOUNS[record.feature_kind]
+    of_usage, noun = method.of_usage, FEATURE_NOUNS[record.feature_kind]
     sentences = [_samples(record), _source(record)]
     if settings.filter and settings.filter != "none":
         rule, threshold = FILTERS[settings.filter], settings.filter_threshold or 0

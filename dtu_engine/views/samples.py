@@ -7,7 +7,7 @@ import pandas as pd
 
 from dtu_engine.counts import Counts
 
-MIN_READS = 10
+MIN_READS_FOR_USAGE = 10
 """The mean count from which a gene's level, or the usage within it, counts as measured."""
 MAP_ROWS = 1000
 """PCA and distances use this many of the most variable rows."""
@@ -37,10 +37,10 @@ def measured_usage(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
     depth = np.empty(len(counts.values))
     for rows in counts.chunks():
         own, total = counts.values[rows].mean(axis=1), counts.totals(rows).mean(axis=1)
-        depth[rows] = np.where(total >= MIN_READS, np.minimum(own, total - own), 0)
-    least = MIN_READS if np.count_nonzero(depth >= MIN_READS) >= 200 else 1
+        depth[rows] = np.where(total >= MIN_READS_FOR_USAGE, np.minimum(own, total - own), 0)
+    least = MIN_READS_FOR_USAGE if np.count_nonzero(depth >= MIN_READS_FOR_USAGE) >= 200 else 1
     best = np.sort(_highest(depth, min(_USAGE_ROWS, int(np.count_nonzero(depth >= least)))))
-    return best, np.where(counts.totals(best) >= MIN_READS, counts.usage(best), np.nan)
+    return best, np.where(counts.totals(best) >= MIN_READS_FOR_USAGE, counts.usage(best), np.nan)
 
 
 def stable_usage(usage: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ def stable_usage(usage: np.ndarray) -> np.ndarray:
 
 def stable_expression(normalised: np.ndarray) -> np.ndarray:
     """log2 of normalised counts, shifted so that the counting noise of weak genes does not dominate."""
-    return np.log2(normalised + MIN_READS)
+    return np.log2(normalised + MIN_READS_FOR_USAGE)
 
 
 def _most_variable(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from dtu_engine.design import ANY_DIFFERENCE
+from dtu_engine.design.model import ANY_DIFFERENCE
 from dtu_engine.errors import in_words
 from dtu_engine.views.gene import Gene, Isoform
 from dtu_engine.views.structures import EVENT_NAMES, Difference, compare_structures

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.counts import Counts
-from dtu_engine.design import Design
+from dtu_engine.design.model import Design
 
 
 def technical_usage_variance(values: np.ndarray, totals: np.ndarray, variance: np.ndarray | None) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine import Counts, Settings
-from dtu_engine.formula import build_design
-from dtu_engine.testing import apply_method
+from dtu_engine.analysis.apply import apply_method
+from dtu_engine.design.formula import build_design
 from tests.core.studies import sheet
 
 

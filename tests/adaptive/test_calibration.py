@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from dtu_engine import Counts, Settings, analyse
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import read_study
-from dtu_engine.runtime import SERIAL
 from tests.adaptive.studies import Study, at_most_nominal, study
 from tests.core.studies import sheet
 

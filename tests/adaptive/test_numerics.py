@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from dtu_engine import Settings
-from dtu_engine.formula import build_design
+from dtu_engine.design.formula import build_design
 from dtu_engine.methods.adaptive import adaptive_q_values, cauchy_combination
 from dtu_engine.stats.hidden_factors import complete_factors, residual_spectrum
 from dtu_engine.stats.multiple_testing import benjamini_hochberg

@@ -10,9 +10,9 @@ from contextlib import closing, suppress
 import httpx
 import psutil
 
-from backend.kinds.analysis import RESULT_FILE
-from backend.results.file import read_result
+from backend.config import RESULT_FILE
 from dtu_engine.dataset import Dataset
+from dtu_engine.results.file import read_result
 from tests.backend.probes import alive, until
 
 # The longest random delay, in seconds, between the start of a phase and the kill.

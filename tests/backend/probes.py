@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 
 from backend import kinds
-from backend.apart import PYTHON
 from backend.jobs import process
+from backend.jobs.apart import PYTHON
 from backend.services import items
 from tests.backend.servers import PATIENCE
 

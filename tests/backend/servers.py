@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 from fastapi.testclient import TestClient
 
-from backend.api import create_api
 from backend.config import Config
+from backend.http.api import create_api
 
 PATIENCE = 600
 """Seconds after which a test gives up waiting. Only a hang may reach it, never a busy machine."""

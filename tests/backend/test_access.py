@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from app.server import create_app
-from backend.guard import OPEN_API_PATHS
+from backend.http.guard import OPEN_API_PATHS
 from tests.backend import labs
 from tests.backend.labs import SECRET
 from tests.backend.servers import Api, in_process

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from app.cli import dtu
-from backend import attempts
+from backend.auth import attempts
 from tests.backend.servers import PASSWORD, Api, in_process
 
 

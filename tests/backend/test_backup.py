@@ -8,13 +8,13 @@ from alembic.migration import MigrationContext
 from click.testing import CliRunner
 
 from app.cli import dtu
-from backend import disk
-from backend.backup import back_up
 from backend.config import Config
 from backend.context import Caller
-from backend.models import Base
 from backend.schemas import Files
 from backend.server import Server
+from backend.storage import disk
+from backend.storage.backup import back_up
+from backend.storage.models import Base
 from dtu_engine.errors import InputError
 from tests.backend.probes import waiting
 from tests.backend.servers import Api, in_process

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from distributed import Client, WorkerPlugin
 
-from dtu_engine import cluster
+from dtu_engine.analysis.pipeline import run
+from dtu_engine.compute import cluster
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
-from dtu_engine.pipeline import run
-from dtu_engine.runtime import Runtime
 from tests.backend.probes import until
 from tests.backend.servers import free_port
 

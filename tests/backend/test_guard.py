@@ -3,7 +3,8 @@ import logging
 
 import pytest
 
-from backend import guard, logs
+from backend import logs
+from backend.http import guard
 from backend.services import items
 from tests.backend.servers import PASSWORD, in_process
 

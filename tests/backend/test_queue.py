@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from backend import disk, housekeeping
 from backend.jobs import queue
 from backend.schemas import Files
 from backend.server import Server
 from backend.services import items
+from backend.storage import disk, housekeeping
 from dtu_engine.errors import InputError
 from tests.backend.probes import alive, until, waiting
 from tests.backend.servers import in_process

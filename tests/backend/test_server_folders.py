@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from backend.schemas import Files
-from backend.sources import plan_staging
+from backend.storage.sources import plan_staging
 from tests.backend.servers import in_process
 
 

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from backend import disk, housekeeping
 from backend.routes.uploads import WRITE_BYTES
 from backend.schemas import Files
+from backend.storage import disk, housekeeping
 from tests.backend.probes import until
 from tests.backend.servers import in_process
 

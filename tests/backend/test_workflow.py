@@ -8,7 +8,7 @@ import anndata
 import pandas as pd
 import pytest
 
-from backend.results import tables
+from dtu_engine.results import rows as result_rows
 from tests.backend.servers import in_process
 from tests.backend.studies import SAMPLES
 
@@ -126,7 +126,7 @@ def test_exports(lab, analysed, tmp_path):
 def test_a_matrix_is_the_same_in_blocks_of_any_size(lab, analysed, monkeypatch, values):
     path = f"/analyses/{analysed[1]}/matrices/{values}"
     whole = lab.get(f"{path}.tsv").raise_for_status().text
-    monkeypatch.setattr(tables, "BLOCK_VALUES", 7 * len(SAMPLES))
+    monkeypatch.setattr(result_rows, "BLOCK_VALUES", 7 * len(SAMPLES))
     assert lab.get(f"{path}.tsv").text == whole and len(whole.splitlines()) == 181
     workbook = pd.read_excel(io.BytesIO(lab.get(f"{path}.xlsx").content), engine="openpyxl")
     pd.testing.assert_frame_equal(workbook, pd.read_csv(io.StringIO(whole), sep="\t"))

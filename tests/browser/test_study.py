@@ -15,7 +15,7 @@ from benchmarks.study.browser import walk_browser
 from benchmarks.study.commands import walk_commands
 from benchmarks.study.data import BAD_SAMPLE, CONTRASTS, differences, write_study
 from benchmarks.study.rest import walk_rest
-from dtu_engine.runtime import SERIAL
+from dtu_engine.compute.runtime import SERIAL
 from tests.browser.sites import serve
 
 DRAWS = 2

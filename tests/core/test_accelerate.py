@@ -4,7 +4,7 @@ import sys
 PROGRAM = """
 import sys
 import numpy as np
-from dtu_engine.accelerate import kernel
+from dtu_engine.compute.accelerate import kernel
 from helper import factor
 
 @kernel
@@ -14,7 +14,7 @@ def scaled(value):
 print(scaled(5).tolist(), len(scaled.stats.cache_hits), "numba.np.linalg" in sys.modules)
 """
 HELPER = """
-from dtu_engine.accelerate import kernel
+from dtu_engine.compute.accelerate import kernel
 
 FACTOR = {}
 

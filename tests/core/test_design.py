@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtu_engine import InputError, Settings
-from dtu_engine.covariates import guess_type
-from dtu_engine.formula import build_design, parse_formula
+from dtu_engine.design.covariates import guess_type
+from dtu_engine.design.formula import build_design, parse_formula
 from tests.core.studies import sheet
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from dtu_engine import Dataset, InputError, Runtime, Settings, analyse
-from dtu_engine.methods import METHODS, Method
+from dtu_engine.catalog.methods import METHODS, Method
 from dtu_engine.result import FEATURE_COLUMNS, GENE_COLUMNS
 from dtu_engine.views.methods_text import describe_methods
 from tests.core.studies import counts_of, sheet, switching_genes, two_groups
@@ -177,7 +177,7 @@ def test_a_new_method_needs_only_its_entry(monkeypatch):
 
 
 def test_limma_trend_starts_without_numba():
-    code = "import sys, dtu_engine.pipeline, dtu_engine.methods.limma_trend; sys.exit('numba' in sys.modules)"
+    code = "import sys, dtu_engine.analysis.pipeline, dtu_engine.methods.limma_trend; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dtu_engine.export.tables import write_tsv
+from dtu_engine.io.tsv import write_tsv
 
 CELLS = st.lists(st.none() | st.text('=@+-1.a\t\r\n"é', max_size=3), min_size=1, max_size=8)
 

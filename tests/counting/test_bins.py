@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from dtu_engine.counting.bins import BINS
+from dtu_engine.catalog.bins import BINS
 from tests.counting import slow
 from tests.counting.worlds import Isoform, annotation_of, count, load, over, random_isoforms, random_reads, write_bam
 

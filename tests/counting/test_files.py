@@ -10,6 +10,7 @@ import numpy as np
 import pysam
 import pytest
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting import alignments as alignments_module
 from dtu_engine.counting import scan, tally
 from dtu_engine.counting.alignments import Alignments
@@ -18,7 +19,6 @@ from dtu_engine.counting.overlap import Targets, count_overlaps
 from dtu_engine.counting.segments import EITHER
 from dtu_engine.counting.tracks import read_tracks
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import Runtime
 from tests.counting.worlds import CONTIGS, Isoform, Read, annotation_of, count, load, mated, over, sequenced, write_bam
 
 LONG = Isoform("long", "A", "1", "+", ((1000, 1600), (2000, 2100), (3000, 3700)))

@@ -8,10 +8,10 @@ import pandas as pd
 import pysam
 
 from dtu_engine.annotation.assemble import assemble
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.counting.alignments import read_alignments
-from dtu_engine.counting.bins import BINS
 from dtu_engine.inputs import ReadOptions
-from dtu_engine.runtime import SERIAL
 from dtu_engine.settings import Settings
 
 CONTIGS = {"1": 50_000, "2": 50_000, "spare": 50_000}

@@ -1,5 +1,4 @@
-from backend import demo
-from backend.services import simulations
+from backend.services import demo, simulations
 from tests.backend.servers import in_process
 
 

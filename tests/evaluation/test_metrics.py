@@ -10,7 +10,7 @@ from scipy.stats import false_discovery_control
 
 from app.cli import dtu
 from dtu_engine.evaluation import metrics
-from dtu_engine.evaluation.comparison import Comparison, compare
+from dtu_engine.evaluation.against_truth import Evaluation, line_up_with_truth
 from dtu_engine.evaluation.results import gather, read_all_results
 from dtu_engine.evaluation.truth import Truth
 
@@ -73,20 +73,20 @@ GENES = st.lists(st.tuples(st.booleans(), st.sampled_from([0, 0.01, 0.05, 0.0500
 @given(GENES)
 def test_ties_and_missing_values(genes):
     status, q = (pd.Series(values).rename(index=str) for values in zip(*genes, strict=True))
-    comparison = compare(
+    evaluation = line_up_with_truth(
         Truth(status, pd.DataFrame(index=status.index)), {"m": pd.DataFrame({"p_value": q, "q_value": q})}
     )
     known = q.dropna().to_dict()
-    row = metrics.summary(comparison, [], [0.05]).iloc[0]
+    row = metrics.summary(evaluation, [], [0.05]).iloc[0]
     expected = direct_count(status.to_dict(), known, known, 0.05)
     assert {name: row[name] for name in expected} == pytest.approx(expected, nan_ok=True)
-    curve = metrics.curves(comparison, [])
+    curve = metrics.curves(evaluation, [])
     assert curve["q_value"].tolist() == sorted(set(known.values()))
     for step in curve.itertuples():
         expected = direct_count(status.to_dict(), known, known, step.q_value)
         assert (step.tp, step.fp) == (expected["tp"], expected["fp"])
     for outcome, count in (("false_positives", "fp"), ("false_negatives", "fn"), ("true_positives", "tp")):
-        assert len(metrics.genes_with(comparison, outcome, "m", 0.05, "overall")) == row[count]
+        assert len(metrics.genes_with(evaluation, outcome, "m", 0.05, "overall")) == row[count]
 
 
 TRUTH = "gene_id\tstatus\tsize\ng1\t1\t1\ng2\t1\t2\ng3\t0\t1\ng4\t0\t2\ng5\tNA\t1\n"
@@ -134,9 +134,9 @@ def test_numbers_are_split_at_their_quartiles_and_a_comparison_survives_storage(
     truth = Truth(pd.Series(True, index), pd.DataFrame({"length": [*range(1, 21), np.nan]}, index))
     strata = {name: mask.sum() for name, mask in truth.strata("length").items()}
     assert strata == {"1 to 5": 5, "6 to 10": 5, "11 to 15": 5, "16 to 20": 5}
-    comparison = compare(truth, {"m": pd.DataFrame({"q_value": np.linspace(0, 0.2, 21)}, index)})
-    comparison.save(tmp_path)
-    before, after = (metrics.summary(each, ["length"], [0.05]) for each in (comparison, Comparison.load(tmp_path)))
+    evaluation = line_up_with_truth(truth, {"m": pd.DataFrame({"q_value": np.linspace(0, 0.2, 21)}, index)})
+    evaluation.save(tmp_path)
+    before, after = (metrics.summary(each, ["length"], [0.05]) for each in (evaluation, Evaluation.load(tmp_path)))
     pd.testing.assert_frame_equal(before, after)
 
 

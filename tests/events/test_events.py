@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from app.cli import dtu
 from dtu_engine import Dataset, InputError, Inputs, Runtime, Settings, analyse, read_study, run
 from dtu_engine.annotation.read import read_annotation
-from dtu_engine.counting.bins import BINS
+from dtu_engine.catalog.bins import BINS
 from dtu_engine.events.catalogue import find_events
 from dtu_engine.events.groups import by_coding_sequence, by_start_site
 from dtu_engine.events.quantify import from_counts

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from app.server import create_app
-from backend.results.service import open_analysis
+from backend.services.results import open_analysis
 from tests.backend.servers import in_process
 from tests.explorer.studies import install, result_of
 

@@ -6,13 +6,14 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from backend.config import RESULT_FILE
 from backend.kinds import analysis
-from backend.results.store import write_result
 from backend.services import items
+from dtu_engine.analysis.pipeline import analyse
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
-from dtu_engine.pipeline import analyse
+from dtu_engine.results.store import write_result
 from dtu_engine.settings import Settings
 
 GENES = 120
@@ -133,7 +134,7 @@ def result_of(name):
 def install(context, result, name="Study"):
     """Put a result on a server without running a job, and return the analysis's ID."""
     item = items.create_item(context, analysis.KIND, name, result.record.settings, summary=result.record)
-    write_result(result, items.item_folder(context, item.id) / analysis.RESULT_FILE)
+    write_result(result, items.item_folder(context, item.id) / RESULT_FILE)
     return item.id
 
 

@@ -15,8 +15,8 @@ from app.figures.gene_usage import detail_figure, features_figure, readable_feat
 from app.figures.parts import thinned
 from app.figures.sashimi import coverage_profile, shown_junctions
 from app.figures.theme import PALETTE
-from backend.results.gene import load_gene
-from backend.results.tables import Thresholds
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.rows import Thresholds
 from dtu_engine.views.sashimi import Sashimi
 
 

@@ -5,8 +5,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from backend.results.plots import PLOTS
-from dtu_engine.export.tables import for_users
+from dtu_engine.io.tsv import for_users
+from dtu_engine.results.plots import PLOTS
 from tests.explorer.studies import CHANGED, GENES, HOSTILE, result_of, start_of
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from backend.results import store
-from backend.results.file import check_file, open_result, read_result
 from dtu_engine.errors import InputError
+from dtu_engine.results import store
+from dtu_engine.results.file import check_file, open_result, read_result
 from tests.explorer.studies import result_of
 
 

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from backend.results.gene import load_gene
-from backend.results.tables import Thresholds
 from dtu_engine.counts import Counts
-from dtu_engine.formula import build_design
+from dtu_engine.design.formula import build_design
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.rows import Thresholds
 from dtu_engine.settings import Settings
-from dtu_engine.views import diagnostics, samples
+from dtu_engine.views import outcomes, samples
 from dtu_engine.views.methods_text import describe_methods
 from dtu_engine.views.sentences import describe_change, describe_switch
 from dtu_engine.views.variance import variance_components
@@ -60,7 +60,7 @@ def test_variance_splits_into_the_parts_that_were_planted():
 
 
 def test_uniform_p_values_stay_in_the_band():
-    points = diagnostics.qq_points(np.append(np.linspace(0, 1, 50_001)[1:], np.nan))
+    points = outcomes.qq_points(np.append(np.linspace(0, 1, 50_001)[1:], np.nan))
     assert len(points) <= 1500 and points["rank"].tolist()[:3] == [1, 2, 3]
     assert points["observed"].between(points["low"] - 1e-6, points["high"])[:-1].all()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.study.data import write_study
-from dtu_engine.runtime import SERIAL
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 from tests.comparison.cases import OBO, gaf_line

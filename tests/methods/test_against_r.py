@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from dtu_engine.formula import build_design
-from dtu_engine.methods import METHODS
-from dtu_engine.runtime import SERIAL
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.compute.runtime import SERIAL
+from dtu_engine.design.formula import build_design
 from dtu_engine.settings import Settings
 from dtu_engine.stats.multiple_testing import benjamini_hochberg
 from tests.methods.reference.studies import STUDIES, load

@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from dtu_engine import Dataset
+from dtu_engine.analysis.pipeline import analyse
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.compute.runtime import SERIAL, Runtime
+from dtu_engine.design.formula import build_design
 from dtu_engine.errors import InputError
-from dtu_engine.formula import build_design
-from dtu_engine.methods import METHODS
 from dtu_engine.methods.expression_counts import counts_for_expression
-from dtu_engine.pipeline import analyse
-from dtu_engine.runtime import SERIAL, Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.linear import Model
 from tests.core.studies import counts_of, sheet, switching_genes
 
 USAGE = ["dexseq", "junctionseq", "limma", "limma-simes", "edger"]
-EXPRESSION = [name for name, method in METHODS.items() if method.question == "expression"]
+EXPRESSION = [name for name, method in METHODS.items() if method.of_expression]
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -6,9 +6,9 @@ import json
 import numpy as np
 import pandas as pd
 
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import read_study
-from dtu_engine.runtime import SERIAL
 
 SAMPLES = ["wt_1", "wt_2", "ko_1", "ko_2"]
 ROWS = [{"sample": name, "condition": name[:2]} for name in SAMPLES]

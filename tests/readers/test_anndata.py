@@ -3,8 +3,8 @@ import json
 import anndata
 import numpy as np
 
+from dtu_engine.analysis.pipeline import analyse
 from dtu_engine.export.anndata import to_anndata, write_anndata
-from dtu_engine.pipeline import analyse
 from dtu_engine.settings import Settings
 from tests.readers import studies
 from tests.readers.studies import IDS, ROWS, SAMPLES, SCALED, load

@@ -8,8 +8,8 @@ import pytest
 from dtu_engine.annotation.loci import describe_loci
 from dtu_engine.annotation.read import read_annotation
 from dtu_engine.annotation.write import write_gtf
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import Runtime
 from tests.readers.studies import gtf_row, write
 
 

@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from app.cli import dtu
+from dtu_engine.analysis.plan import method_problems
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
-from dtu_engine.plan import method_problems
 from dtu_engine.readers.study import preview_study, read_study
 from tests.readers import studies
 from tests.readers.studies import GENES, IDS, READS, ROWS, SAMPLES, by_id, load, matrix, notes, write

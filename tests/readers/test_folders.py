@@ -14,7 +14,7 @@ from app.cli import dtu
 from dtu_engine.annotation.read import read_annotation
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
-from dtu_engine.readers.archives import unpack_archive
+from dtu_engine.io.archives import unpack_archive
 from dtu_engine.readers.naming import fastq_samples, sample_names, suggest_groups
 from dtu_engine.readers.study import preview_study, read_study
 from tests.readers import studies

@@ -11,7 +11,7 @@ import pytest
 
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
-from dtu_engine.readers.archives import unpack_archive
+from dtu_engine.io.archives import unpack_archive
 from dtu_engine.readers.results import read_foreign
 from dtu_engine.readers.study import preview_study
 from tests.readers import studies, test_annotation, test_counts, test_quantifications, test_results

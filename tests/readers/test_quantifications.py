@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dtu_engine.analysis.plan import method_problems
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
-from dtu_engine.plan import method_problems
 from dtu_engine.readers.study import preview_study, read_study
-from dtu_engine.runtime import Runtime
 from tests.readers import studies
 from tests.readers.studies import GENES, IDS, READS, REPLICATES, ROWS, SAMPLES, SCALED, load, matrix, notes, write
 

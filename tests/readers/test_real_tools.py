@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import preview_study, read_study
-from dtu_engine.runtime import Runtime
 from tests.readers.studies import by_id, load, notes, write
 
 PAIRS = {"wt_1": [300, 100, 200], "ko_1": [100, 300, 200]}

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtu_engine.errors import InputError
-from dtu_engine.export.tables import write_tsv
-from dtu_engine.readers.files import read_bytes
-from dtu_engine.readers.table import ROW_NAMES, read_table
+from dtu_engine.io.files import read_bytes
+from dtu_engine.io.table import ROW_NAMES, read_table
+from dtu_engine.io.tsv import write_tsv
 from tests.readers.studies import write
 
 CLEAN = "id\tgene\ta\tb\n001\tNA\t1.5\t1200\nt 2\tg\t0\t7.25\n"

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from app.cli import dtu
 from dtu_engine import Dataset, InputError, Runtime, Settings, analyse
-from dtu_engine.formula import build_design
+from dtu_engine.design.formula import build_design
 from dtu_engine.reliability.draws import Drawer
 from dtu_engine.reliability.options import Resampling
 from dtu_engine.reliability.resampling import check_reliability

@@ -7,8 +7,8 @@ import numpy as np
 import pysam
 import pytest
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
-from dtu_engine.runtime import Runtime
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 

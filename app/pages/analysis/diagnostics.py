@@ -8,7 +8,7 @@ from app import exhibits
 from app.components.layout import notes
 from app.pages.analysis.frame import View, redraws, tab
 from app.pages.analysis.results import level_switch
-from backend.results.file import Level
+from dtu_engine.results.file import Level
 
 
 @tab("diagnostics", "Diagnostics", order=60)

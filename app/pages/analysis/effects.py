@@ -13,8 +13,8 @@ from app.pages.analysis.frame import View, redraws, tab, view_callback
 from app.pages.analysis.grid import paged_grid
 from app.pages.analysis.results import downloads, level_switch
 from app.routing import navigate, remember
-from backend.results.file import Level
-from backend.results.tables import RowFilter, finest_level, row_mask, select_rows
+from dtu_engine.results.file import Level
+from dtu_engine.results.rows import RowFilter, finest_level, row_mask, select_rows
 
 _GRAPHS = {"effects-volcano": exhibits.volcano, "effects-ma": exhibits.ma}
 

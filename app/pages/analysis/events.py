@@ -13,9 +13,9 @@ from app.figures.events import counts_by_type, event_diagram, type_name
 from app.pages.analysis.frame import View, picker, redraws, tab
 from app.pages.analysis.grid import linked_rows, result_columns
 from app.pages.analysis.results import downloads
-from backend.results.events import event_types, has_events
-from backend.results.gene import load_gene
-from backend.results.tables import RowFilter, select_rows
+from dtu_engine.results.events import event_types, has_events
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.rows import RowFilter, select_rows
 
 _ALL = "all"
 _LISTED = 500

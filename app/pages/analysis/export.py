@@ -10,7 +10,8 @@ from app import exhibits
 from app.components.layout import card, columns, facts, icon, link_button, muted, row, table
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, tab
-from backend.results import service, summary
+from backend.services import results
+from dtu_engine.results import summary
 
 
 @tab("export", "Export", order=90)
@@ -110,7 +111,7 @@ def _other_files(view: View) -> Component:
 
 
 def _repeat(view: View) -> Component:
-    recipe, record = service.recipe(view.context, view.id), view.result.record
+    recipe, record = results.recipe(view.context, view.id), view.result.record
 
     def block(title: str, text: str, remark: str) -> Component:
         head = html.Div([html.H3(title), _copy(text)], className="card-head")

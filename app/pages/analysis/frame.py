@@ -30,13 +30,14 @@ from app.exhibits import Exhibit
 from app.routing import Function, callback, clientside_callback, navigate, page, set_title, url
 from backend.context import Context
 from backend.kinds.analysis import KIND
-from backend.results import search
-from backend.results.file import ResultFile
-from backend.results.plots import PlotQuery
-from backend.results.service import open_analysis
-from backend.results.tables import Thresholds, has_tests
 from backend.services import items
-from dtu_engine.methods import METHODS
+from backend.services.results import open_analysis
+from dtu_engine.catalog.methods import METHODS
+from dtu_engine.results import search
+from dtu_engine.results.file import ResultFile
+from dtu_engine.results.plots import PlotQuery
+from dtu_engine.results.rows import Thresholds, has_tests
+from dtu_engine.thresholds import CALL_LEVEL
 
 _BETWEEN = " · "
 
@@ -133,7 +134,7 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
             context: Context,
             analysis_id: str,
             contrast: str | None = None,
-            q: float = 0.05,
+            q: float = CALL_LEVEL,
             effect: float = 0,
             **own: Any,
         ) -> list[Any]:
@@ -265,7 +266,7 @@ def _toolbar(view: View) -> Component:
         html.Div(size, title="A hit must also change by this much" + ", in percentage points" * result.of_usage + "."),
         html.Form(finder, className="finder", **calls(find_gene, view=state)),
         dcc.Store(id="analysis-view", data=state),
-        dcc.Store(id="analysis-defaults", data={"contrast": names[0], "scale": scale}),
+        dcc.Store(id="analysis-defaults", data={"contrast": names[0], "q": CALL_LEVEL, "scale": scale}),
     ]
     return html.Div(controls, className="analysis-toolbar")
 

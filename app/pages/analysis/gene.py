@@ -14,10 +14,9 @@ from app.figures.parts import capital
 from app.pages.analysis.frame import View, analysis_page, panels, picker, plot_outputs, switch, tab, view_callback
 from app.pages.analysis.grid import result_columns
 from app.routing import clientside_callback, remember, set_title
-from backend.results import service
-from backend.results.gene import load_gene, neighbours
-from backend.results.tables import RowFilter, hit_rows, records, select_rows
-from backend.services import analyses
+from backend.services import analyses, results
+from dtu_engine.results.gene import load_gene, neighbours
+from dtu_engine.results.rows import RowFilter, hit_rows, records, select_rows
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sentences import describe_change, describe_switch, place
 
@@ -93,7 +92,7 @@ def _heading(view: View, gene: Gene, scale: Scale) -> Component:
 def _model_exhibit(view: View, gene: Gene, scale: str, isoforms: str) -> exhibits.Exhibit:
     if isoforms == "kept":
         gene = replace(gene, isoforms=[isoform for isoform in gene.isoforms if not isoform.dropped])
-    return exhibits.gene_model(gene, service.sashimi(view.context, view.id, gene), scale == "true")
+    return exhibits.gene_model(gene, results.sashimi(view.context, view.id, gene), scale == "true")
 
 
 def _model(view: View, gene: Gene, scale: Scale, isoforms: Isoforms) -> Component:

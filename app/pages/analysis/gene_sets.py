@@ -12,11 +12,12 @@ from app.figures.comparison import best_sets
 from app.pages.analysis.frame import View, tab, view_callback
 from app.pages.analysis.grid import linked_rows, result_columns
 from app.pages.comparisons.library import SEARCHABLE, Chooser, method_words, more_sets, sets_dropzone
-from backend.results.tables import records
 from backend.services import gene_sets
 from dtu_engine.enrichment.enrich import Enrichment
 from dtu_engine.errors import InputError
 from dtu_engine.reliability.agreement import TOP
+from dtu_engine.results.rows import records
+from dtu_engine.thresholds import CALL_LEVEL
 
 _LISTED_SETS = 1000
 
@@ -44,7 +45,7 @@ def enrichment(
         return [controls, alert("There are no hits at these thresholds. 'Top genes' tests the best ranked."), more]
     state = query.model_dump(exclude_defaults=True)
     source = view.api_url("enrichment.tsv", **state)
-    enriched = counted((found.sets["q_value"] <= 0.05).sum(), "set")
+    enriched = counted((found.sets["q_value"] <= CALL_LEVEL).sum(), "set")
     genes = counted(found.picked, "top gene" if pick == "top" else "hit")
     plot = plot_card(
         "sets-plot",

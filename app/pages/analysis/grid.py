@@ -13,11 +13,11 @@ from app.components.grid import column, data_grid
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, view_callback
 from app.routing import remember
-from backend.results.file import Level
-from backend.results.plots import top_features
-from backend.results.search import gene_labels
-from backend.results.tables import RowFilter, records, select_rows
 from dtu_engine.result import FEATURE_COLUMNS, GENE_COLUMNS
+from dtu_engine.results.file import Level
+from dtu_engine.results.plots import top_features
+from dtu_engine.results.rows import RowFilter, records, select_rows
+from dtu_engine.results.search import gene_labels
 from dtu_engine.views.gene import without_gene
 
 _MOST_ROWS = 500

@@ -9,9 +9,9 @@ from app import exhibits
 from app.components.layout import alert, card, muted
 from app.pages.analysis.frame import View, opens_gene, plot_outputs, switch, tab, view_callback
 from app.routing import remember
-from backend.results import plots
-from backend.results.plots import Basis
 from dtu_engine.errors import listing
+from dtu_engine.results import plots
+from dtu_engine.results.plots import Basis
 
 _MOST_IN_ADDRESS = 4000
 

@@ -25,9 +25,9 @@ from app.figures.parts import capital
 from app.pages.analysis.effects import open_point
 from app.pages.analysis.frame import View, panel, panels, tab, view_callback
 from app.pages.analysis.grid import linked_rows, result_columns
-from backend.results import plots
-from backend.results.summary import findings, summarise
-from backend.results.tables import RowFilter, hit_rows, select_rows
+from dtu_engine.results import plots
+from dtu_engine.results.rows import RowFilter, hit_rows, select_rows
+from dtu_engine.results.summary import findings, summarise
 
 _TOP_GENES = 11
 

@@ -26,11 +26,12 @@ from app.pages.analysis.grid import linked_rows, result_columns
 from app.routing import navigate, page, redraw, url
 from backend.context import Context
 from backend.kinds.reliability import KIND
-from backend.results.tables import hit_rows
 from backend.services import items
 from backend.services.reliability import Check, CheckRequest, create_check, latest_check
-from dtu_engine.methods import METHODS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.reliability.options import Findings, Resampling
+from dtu_engine.results.rows import hit_rows
+from dtu_engine.thresholds import CALL_LEVEL
 from dtu_engine.views.gene import Gene
 
 _FORM = "reliability"
@@ -96,7 +97,7 @@ def _form(view: View) -> Component:
 )
 def start_check(view: View, clicks: int | None, _values: list[Any]) -> None:
     if clicks:
-        threshold = view.thresholds.q if 0 < view.thresholds.q < 1 else 0.05
+        threshold = view.thresholds.q if 0 < view.thresholds.q < 1 else CALL_LEVEL
         create_check(
             view.context,
             read_form(_FORM, CheckRequest, analysis_id=view.id, contrast=_contrast(view), threshold=threshold),

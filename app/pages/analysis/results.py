@@ -12,8 +12,8 @@ from app.figures.parts import capital
 from app.pages.analysis.frame import View, redraws, switch, tab, view_callback
 from app.pages.analysis.grid import paged_grid
 from app.routing import remember
-from backend.results.file import Level
-from backend.results.tables import RowFilter, hit_rows, select_rows
+from dtu_engine.results.file import Level
+from dtu_engine.results.rows import RowFilter, hit_rows, select_rows
 
 Show = Literal["hits", "switches", "tested", "all"]
 

@@ -14,8 +14,9 @@ from app.figures.theme import group_colours
 from app.pages.analysis.frame import View, opens_gene, picker, plot_outputs, redraws, switch, tab, view_callback
 from app.routing import navigate, remember, url
 from backend.context import Context
-from backend.results import plots, service
-from backend.results.plots import Basis
+from backend.services import results
+from dtu_engine.results import plots
+from dtu_engine.results.plots import Basis
 
 
 @tab("samples", "Samples", order=50)
@@ -82,7 +83,7 @@ def _sample_table(view: View) -> Component:
     colours, sheet = group_colours(design.groups), pd.DataFrame(view.result.record.samples).set_index("sample")
     covariates = [name for name in sheet if name != "condition"][:6]
     facts = [name for name in ("layout", "strand") if name in known and name not in covariates]
-    can_rerun = view.context.caller.signed_in and service.dataset_id(view.context, view.id) is not None
+    can_rerun = view.context.caller.signed_in and results.dataset_id(view.context, view.id) is not None
     rows = [
         [
             name,
@@ -134,7 +135,7 @@ def ask_to_exclude(context: Context, analysis_id: str, sample: str) -> None:
 
 @action
 def exclude(context: Context, analysis_id: str, sample: str) -> None:
-    created = service.rerun_without(context, analysis_id, [sample])
+    created = results.rerun_without(context, analysis_id, [sample])
     close_dialog()
     navigate(url("/analyses", created.id))
 

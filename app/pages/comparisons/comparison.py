@@ -34,13 +34,14 @@ from app.pages.comparisons.listing import gene_box
 from app.routing import callback, page, set_title, url
 from backend.context import Context
 from backend.kinds.comparison import KIND
-from backend.results.tables import records
 from backend.services import comparisons, gene_sets, items
 from dtu_engine.comparison.measures import consensus
 from dtu_engine.comparison.names import split_names
 from dtu_engine.comparison.options import Agreement, Comparing
 from dtu_engine.enrichment.enrich import leading_sets
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.results.rows import records
+from dtu_engine.thresholds import CALL_LEVEL, SCORED_LEVELS
 
 Part = Literal["agreement", "consensus", "validated", "sets"]
 _TABS = {"agreement": "Agreement", "consensus": "Consensus", "validated": "Validated genes", "sets": "Gene sets"}
@@ -69,7 +70,7 @@ def comparison_page(
     context: Context,
     comparison_id: str,
     part: Part = "agreement",
-    threshold: float = 0.05,
+    threshold: float = CALL_LEVEL,
     top: int = 500,
     sets: str | None = None,
     collection: str | None = None,
@@ -86,7 +87,7 @@ def comparison_page(
         content = _gene_sets(view, Chooser.open(context, sets, collection), pick, correction)
     else:
         content = {"agreement": _agreement, "consensus": _consensus, "validated": _validated}[part](view)
-    levels, sizes = sorted({0.01, 0.05, 0.1, 0.2, threshold}), sorted({50, 100, 200, 500, 1000, top})
+    levels, sizes = sorted({*SCORED_LEVELS, 0.2, threshold}), sorted({50, 100, 200, 500, 1000, top})
     controls = [
         picker("comparison-threshold", "q ≤", [f"{level:g}" for level in levels], f"{threshold:g}", 110),
         picker("comparison-top", "Top", [str(size) for size in sizes], str(top), 110),
@@ -290,7 +291,7 @@ def _gene_sets(view: _View, chooser: Chooser, pick: str, correction: bool) -> li
             "comparison-sets",
             figures.sets_by_result(leading_sets(found), list(found)),
             title="Each result's best sets",
-            caption=f"{method_words(correction)} A dot marks q ≤ 0.05, and grey a set that was not tested.",
+            caption=f"{method_words(correction)} A dot marks q ≤ {CALL_LEVEL}, and grey a set that was not tested.",
             controls=[link_button("All sets", source, symbol="download", download=True, look="quiet")],
             data_url=source,
         ),

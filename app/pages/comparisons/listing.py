@@ -20,15 +20,15 @@ from app.components.layout import (
 )
 from app.components.progress import watcher
 from app.components.upload import current_uploads, dropzone, file_card, file_choice, new_batch
-from app.pages.benchmarks.simulations import item_choices
 from app.pages.comparisons.library import SECTION, crumbs, sets_dropzone
+from app.pages.scoring.simulations import item_choices
 from app.routing import Nav, callback, navigate, page, url
 from backend.context import Context
 from backend.kinds import analysis, comparison, gene_sets
 from backend.schemas import Files
 from backend.services import comparisons, items
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.comparison.names import split_names
-from dtu_engine.methods import METHODS
 from dtu_engine.settings import MethodName
 
 _FORM = "comparison"
@@ -65,7 +65,7 @@ def new_comparison(context: Context, analysis_id: str | None = None) -> list[Any
     context.require_member()
     batch, offered = new_batch("results"), items.list_items(context, analysis.KIND)
     values: dict[str, Any] = {}
-    methods = {name: method for name, method in METHODS.items() if method.question != "expression"}
+    methods = {name: method for name, method in METHODS.items() if method.of_usage}
     if analysis_id:
         head, record = items.get_head(context, analysis_id), items.get_summary(context, analysis_id, analysis.KIND)
         siblings = [

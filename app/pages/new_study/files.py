@@ -35,7 +35,7 @@ from backend.context import Context
 from backend.kinds import annotation
 from backend.services import datasets, items, uploads
 from backend.services.datasets import DatasetRequest
-from dtu_engine.catalog import FEATURE_PLURALS
+from dtu_engine.catalog.entries import FEATURE_PLURALS
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import ReadOptions
 from dtu_engine.readers.preview import Preview

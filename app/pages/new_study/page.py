@@ -32,10 +32,10 @@ from backend.context import Context
 from backend.kinds import analysis, dataset
 from backend.schemas import Files
 from backend.services import analyses, datasets, items, uploads
-from dtu_engine.counting.bins import DEFAULT_BINS
+from dtu_engine.analysis.plan import method_problems
+from dtu_engine.catalog.bins import DEFAULT_BINS
+from dtu_engine.catalog.methods import DEFAULT_METHOD
 from dtu_engine.errors import InputError, listing
-from dtu_engine.methods import DEFAULT_METHOD
-from dtu_engine.plan import method_problems
 from dtu_engine.readers.preview import Preview
 from dtu_engine.settings import Settings
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import Lists, run_starts
 from dtu_engine.counting.bins._shared import as_matrix
@@ -10,7 +11,6 @@ from dtu_engine.counting.flatten import Parts
 from dtu_engine.counting.overlap import count_overlaps
 from dtu_engine.counting.segments import GeneModels, exon_positions
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

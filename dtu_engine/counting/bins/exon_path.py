@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import Lists, expand_ranges, offsets_of
 from dtu_engine.counting.bins._shared import scattered
@@ -16,7 +17,6 @@ from dtu_engine.counting.overlap import SENSE
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_JUNCTION, BLOCK_LAST, PathTable
 from dtu_engine.counting.segments import CONTIG_SHIFT
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

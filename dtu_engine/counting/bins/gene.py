@@ -1,13 +1,13 @@
 """Whole genes, for expression tests: the fragments that touch the exons of one gene alone, as in htseq-count."""
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import run_starts
 from dtu_engine.counting.bins._shared import as_matrix
 from dtu_engine.counting.overlap import count_overlaps
 from dtu_engine.counting.quality import gene_targets
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

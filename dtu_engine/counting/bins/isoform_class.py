@@ -3,6 +3,7 @@
 import numpy as np
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import Lists
 from dtu_engine.counting.bins._shared import scattered
@@ -10,7 +11,6 @@ from dtu_engine.counting.compatibility import classify
 from dtu_engine.counting.flatten import feature_table, numbered
 from dtu_engine.counting.paths import PathTable
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.arrays import Lists, distinct_intervals, find_intervals, find_sorted, offsets_of, run_starts
 from dtu_engine.counting.bins._shared import as_matrix
@@ -14,7 +15,6 @@ from dtu_engine.counting.overlap import SENSE, Targets, count_overlaps
 from dtu_engine.counting.paths import PathTable
 from dtu_engine.counting.segments import EITHER, MINUS, PLUS, GeneModels
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

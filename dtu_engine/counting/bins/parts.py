@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.bins._shared import as_matrix
 from dtu_engine.counting.flatten import Sharing, flatten
 from dtu_engine.counting.overlap import count_overlaps
 from dtu_engine.counting.paths import PathTable
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

@@ -6,15 +6,15 @@ An edge is an exon or an intron. A fragment counts for the edges that it runs al
 import numpy as np
 import pandas as pd
 
-from dtu_engine.accelerate import bare_kernel
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.accelerate import bare_kernel
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.bins._shared import as_matrix
 from dtu_engine.counting.bins.exon import distinct_ranges
 from dtu_engine.counting.compatibility import classify
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_JUNCTION, BLOCK_LAST, PathTable
 from dtu_engine.counts import Counts
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.abundance import Mixture, effective_lengths
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.bins._shared import as_matrix
 from dtu_engine.counting.compatibility import classify
+from dtu_engine.counting.scaling import scale
 from dtu_engine.counting.segments import GeneModels
 from dtu_engine.counts import Counts, Layer
-from dtu_engine.readers.scaling import scale
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 
 

@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Contrast, Design
+from dtu_engine.design.model import Contrast, Design
 from dtu_engine.errors import Note
 from dtu_engine.methods.adaptive.noise import Noise, learn_noise
 from dtu_engine.methods.adaptive.rows import Rows, feature_rows, switch_rows
 from dtu_engine.result import Tests
-from dtu_engine.runtime import Runtime
 from dtu_engine.settings import Settings
 from dtu_engine.stats.distributions import f_tail
 from dtu_engine.stats.multiple_testing import benjamini_hochberg

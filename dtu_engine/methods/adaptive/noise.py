@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dtu_engine.design import Contrast, Design
+from dtu_engine.design.model import Contrast, Design
 from dtu_engine.methods.adaptive.rows import Rows
 from dtu_engine.stats.hidden_factors import complete_factors, residual_spectrum
 from dtu_engine.stats.nested import NestedFit, NestedModels

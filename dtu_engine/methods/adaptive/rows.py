@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design import Contrast, Design
-from dtu_engine.runtime import Runtime
+from dtu_engine.design.model import Contrast, Design
 from dtu_engine.stats.normalisation import median_of_ratios
 
-MIN_READS = 3
+MIN_SAMPLE_READS = 3
 USUAL_NOISE = 0.01
 """Biological variance as a share of p(1 - p). It only sets the unit of variance; each row's own is estimated."""
 _PER_ROW = ("feature", "usage", "unit", "depth", "ambiguity", "expected")
@@ -109,10 +109,8 @@ def feature_rows(
     parts = runtime.map_rows(describe, len(counts.values), counts.chunk_size)
     covered, groups_seen, usage, depth, zeros, unsteadiness = np.concatenate(parts, axis=1)
     whole = "event" if counts.kind == "event" else "gene"
-    untested = {
-        f"the {whole} is silent in one group": groups_seen < 2,
-        f"too few reads: it and the rest of its {whole} each need {MIN_READS} in {needed} samples": covered < needed,
-    }
+    too_few = f"too few reads: it and the rest of its {whole} each need {MIN_SAMPLE_READS} in {needed} samples"
+    untested = {f"the {whole} is silent in one group": groups_seen < 2, too_few: covered < needed}
     kept = np.flatnonzero((groups_seen >= 2) & (covered >= needed))
     usage, depth, ambiguity = usage[kept], depth[kept], _ambiguity(counts, usage)[kept]
     siblings = counts.sum_by_gene(counts.feature_sums > 0)[counts.gene_index[kept]]
@@ -162,7 +160,7 @@ def _summaries(
     usage, totals = _usage(counts, rows)
     values, compared = counts.values[rows], members.sum(axis=1)
     rest, seen = totals - values, totals > 0
-    covered = np.minimum((values >= MIN_READS - 1e-6) @ compared, (rest >= MIN_READS - 1e-6) @ compared)
+    covered = np.minimum((values >= MIN_SAMPLE_READS - 1e-6) @ compared, (rest >= MIN_SAMPLE_READS - 1e-6) @ compared)
     samples = np.maximum(seen @ compared, 1)
     weights = totals / (1 + USUAL_NOISE * totals)
     mean_usage = ((weights * usage) @ compared / (weights @ compared + 1e-300)).clip(1e-9, 1 - 1e-9)

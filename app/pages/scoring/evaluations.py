@@ -1,0 +1,87 @@
+"""The form that scores analyses and uploaded results against a truth."""
+
+from typing import Any
+
+from dash import Input, Output, State, dcc
+from pydantic import BaseModel, Field
+
+from app.components.forms import field_id, model_form, read_form
+from app.components.items import item_url
+from app.components.layout import button, card, page_header, row, spinning, stack
+from app.components.upload import current_uploads, dropzone, file_card, file_choice, new_batch
+from app.pages.scoring.overview import SECTION, crumbs
+from app.pages.scoring.simulations import item_choices
+from app.routing import callback, navigate, page
+from backend.context import Context
+from backend.kinds import analysis, benchmark, simulation
+from backend.schemas import Files
+from backend.services import evaluations, items
+
+_FORM = "evaluation"
+_PROPS = {name: {"placeholder": "None"} for name in ("simulation_id", "truth", "analysis_ids", "benchmark_ids")}
+
+
+class _Choices(BaseModel):
+    name: str = Field("Evaluation", title="Name")
+    simulation_id: str | None = Field(None, title="Simulation", description="A simulation made here...")
+    truth: str | None = Field(None, title="Truth table", description="...or one of the files above.")
+    status: str | None = Field(None, title="Status column", description="The column of 1 and 0, if not 'status'.")
+    analysis_ids: list[str] = Field([], title="Analyses")
+    benchmark_ids: list[str] = Field([], title="Benchmarks")
+
+
+@page("/evaluations/new", "Score results", section=SECTION)
+def new_evaluation(context: Context, simulation_id: str | None = None) -> list[Any]:
+    batch = new_batch("results")
+    choices = {
+        "simulation_id": item_choices(items.list_items(context, simulation.KIND)),
+        "analysis_ids": item_choices(items.list_items(context, analysis.KIND)),
+        "benchmark_ids": item_choices(items.list_items(context, benchmark.KIND)),
+        "truth": [],
+    }
+
+    def fields(*names: str) -> Any:
+        return model_form(_FORM, _Choices, {"simulation_id": simulation_id}, only=names, choices=choices, props=_PROPS)
+
+    hint = "Output of rMATS, SUPPA, DEXSeq and others, iCOBRA files, any table of IDs and p-values, and a truth table."
+    return [
+        page_header("Score results", "Compare any results with a known truth.", crumbs=crumbs()),
+        dropzone("evaluation-drop", batch, "Drop result tables here", hint),
+        stack(id="evaluation-files"),
+        card(fields("simulation_id", "truth", "status"), title="The truth"),
+        card(
+            fields("analysis_ids", "benchmark_ids"), title="Results on this server", subtitle="Scored beside any files."
+        ),
+        card(fields("name"), row(button("Score", "evaluation-start", symbol="target"))),
+        dcc.Store(id="evaluation-batch", data=batch),
+    ]
+
+
+@callback(
+    Output("evaluation-files", "children"),
+    Output(field_id(_FORM, "truth"), "data"),
+    Output(field_id(_FORM, "truth"), "value"),
+    Input("evaluation-drop", "data"),
+    State("evaluation-batch", "data"),
+    State(field_id(_FORM, "simulation_id"), "value"),
+    State(field_id(_FORM, "truth"), "value"),
+    prevent_initial_call=True,
+)
+def list_files(
+    context: Context, _changed: Any, batch: str, simulation_id: str | None, truth: str | None
+) -> tuple[Any, ...]:
+    files = current_uploads(context, batch)
+    return file_card(files, "evaluation-drop"), *file_choice(files, truth, None if simulation_id else "truth")
+
+
+@callback(
+    Input("evaluation-start", "n_clicks"),
+    State(field_id(_FORM), "value"),
+    State("evaluation-batch", "data"),
+    prevent_initial_call=True,
+    running=spinning("evaluation-start"),
+)
+def start_evaluation(context: Context, _clicks: int, _values: list[Any], batch: str) -> None:
+    files = Files(uploads=[upload.id for upload in current_uploads(context, batch)])
+    request = evaluations.EvaluationRequest(files=files, **dict(read_form(_FORM, _Choices)))
+    navigate(item_url(evaluations.create_evaluation(context, request)))

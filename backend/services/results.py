@@ -1,0 +1,57 @@
+"""From an analysis's ID to its results, behind the access check."""
+
+from backend.context import Context
+from backend.kinds import annotation, dataset
+from backend.services import analyses, items
+from dtu_engine.errors import InputError
+from dtu_engine.inputs import Inputs
+from dtu_engine.results.file import ResultFile, open_result
+from dtu_engine.results.repeat import Recipe, command_line, rest_call, sample_sheet
+from dtu_engine.views.gene import Gene
+from dtu_engine.views.sashimi import Sashimi, gene_sashimi
+
+
+def open_analysis(ctx: Context, analysis_id: str) -> ResultFile:
+    return open_result(analyses.result_path(ctx, analysis_id))
+
+
+def sashimi(ctx: Context, analysis_id: str, gene: Gene) -> Sashimi | None:
+    """Coverage and junctions per condition, if the analysis's dataset has alignments."""
+    folder = analyses.alignments_folder(ctx, analysis_id)
+    return None if folder is None else gene_sashimi(folder, gene)
+
+
+def dataset_id(ctx: Context, analysis_id: str) -> str | None:
+    """None if the dataset is gone, or not the caller's to see."""
+    parents = items.get_head(ctx, analysis_id).parents
+    return next((parent.id for parent in parents if parent.kind == dataset.KIND.name), None)
+
+
+def recipe(ctx: Context, analysis_id: str) -> Recipe:
+    """The ways to run the analysis again."""
+    record, source = open_analysis(ctx, analysis_id).record, dataset_id(ctx, analysis_id)
+    given: dict[str, object] = {"folder": "FOLDER", "samples": "samples.tsv"}
+    sheet = []
+    if source is not None:
+        data = items.get_item(ctx, source, dataset.KIND)
+        roles = data.settings.model_dump(exclude={"sheet", "samples", "options"}, exclude_none=True)
+        given |= {role: f"FOLDER/{name}" for role, name in roles.items()} | dict(data.settings.options)
+        for stored in (parent for parent in data.parents if parent.kind == annotation.KIND.name):
+            given["annotation"] = f"FOLDER/{items.get_summary(ctx, stored.id, annotation.KIND).file}"
+        sheet = data.summary.sheet if data.summary else []
+    return Recipe(
+        settings=record.settings,
+        sheet=sample_sheet(record, sheet),
+        command=command_line(record.settings, Inputs.model_validate(given)),
+        rest_call=source and rest_call(record.settings, source, ctx.config.prefix),
+    )
+
+
+def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyses.Analysis:
+    """Start a second analysis with the same settings, less some samples. The first one is kept."""
+    item, source = items.get_item(ctx, analysis_id, analyses.KIND), dataset_id(ctx, analysis_id)
+    if source is None:
+        raise InputError("This analysis's dataset is not available, so it cannot be run again.")
+    settings = item.settings.model_copy(update={"exclude": list(dict.fromkeys([*item.settings.exclude, *samples]))})
+    name = f"{item.name[:130]}, without {', '.join(samples)[:55]}"
+    return analyses.create_analysis(ctx, analyses.AnalysisRequest(name=name, dataset_id=source, settings=settings))

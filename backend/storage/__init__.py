@@ -1,0 +1,1 @@
+"""The data folder: its database, its files, and their backup."""

@@ -1,0 +1,1 @@
+"""The methods, bins and filters on offer. An entry imports its code only when it is used."""

@@ -1,0 +1,1 @@
+"""Threads, clusters and compiled kernels: where work runs, never what it finds."""

@@ -1,0 +1,1 @@
+"""From a sample sheet and a formula to the model that is fitted and the contrasts that are tested."""

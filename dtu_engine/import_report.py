@@ -1,0 +1,40 @@
+"""What an import found in a study's files, and which rules it applied."""
+
+from pydantic import BaseModel
+
+from dtu_engine.catalog.entries import FeatureKind
+from dtu_engine.errors import Note
+
+
+class SampleReport(BaseModel):
+    """What is known about one sample from its files."""
+
+    sample: str
+    file: str = ""
+    reads: dict[str, float] = {}
+    """Reads or fragments by what became of them, in plain words; each is under exactly one heading."""
+    layout: str | None = None
+    strand: str | None = None
+    fragment_lengths: list[float] | None = None
+    """A histogram: position i holds the fragments of i bases."""
+
+
+class ImportReport(BaseModel):
+    """What was found and which rules were applied."""
+
+    format: str = "counts in memory"
+    feature_kind: FeatureKind = "unknown"
+    features: int = 0
+    genes: int = 0
+    has_alignments: bool = False
+    has_annotation: bool = False
+    has_bootstraps: bool = False
+    unread_alignments: str | None = None
+    """The `source` of alignments that lay beside the counts that were read."""
+    scaling: str | None = None
+    samples: list[SampleReport] = []
+    notes: list[Note] = []
+    leftovers: dict[str, list[str]] = {}
+    """IDs that only one side has, under a heading in plain words."""
+    checksums: dict[str, str] = {}
+    """By file name, as `algorithm:digest`."""

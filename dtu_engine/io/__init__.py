@@ -1,0 +1,1 @@
+"""Bytes, tables and folders of arrays. Nothing here knows any biology."""
