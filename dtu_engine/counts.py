@@ -23,6 +23,7 @@ rest_reads   for an event, the reads of its other form
 rest_length  for an event, the effective length of its other form
 """
 
+_LENGTHS = ("length", "rest_length")
 _CELLS_PER_CHUNK = 1 << 16
 
 
@@ -145,6 +146,25 @@ class Counts:
             values=self.values.take(columns, axis=1),
             layers={name: layer.take(columns, axis=1) for name, layer in self.layers.items()},
         )
+
+    def added_up(self, groups: Mapping[str, Sequence[str]]) -> Self:
+        """One column for each group of samples, such as the lanes of a library. Samples in no group are left out."""
+        position = {sample: at for at, sample in enumerate(self.samples)}
+        order = [position[sample] for members in groups.values() for sample in members]
+        starts = np.cumsum([0, *map(len, groups.values())])[:-1]
+
+        def summed(matrix: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(np.add.reduceat(matrix[:, order], starts, axis=1))
+
+        layers = {}
+        for name, layer in self.layers.items():
+            if name in _LENGTHS:
+                # Samples count by their depth, and equally where none has a read.
+                weights = self.totals() + 1e-9
+                layers[name] = (summed(layer * weights) / summed(weights)).astype(layer.dtype)
+            else:
+                layers[name] = summed(layer)
+        return replace(self, samples=tuple(groups), values=summed(self.values), layers=layers)
 
     def save(self, folder: Path) -> None:
         own = {name: getattr(self, name) for name in ("features", "samples", "values", "kind", "shared_reads")}

@@ -100,7 +100,7 @@ def explained_figure(explained: pd.Series) -> go.Figure:
 
 def _condition_strip(samples: pd.Index, design: Design) -> tuple[list[Trace], dict[str, Any]]:
     """A row of colours above a heat map's columns, on the axis y2, and its legend."""
-    conditions = design.samples["condition"][samples].to_numpy()
+    conditions = design.sample_groups[samples].to_numpy()
     bar = {"type": "bar", "yaxis": "y2", "width": 1, "hoverinfo": "name"}
     traces = []
     for name, colour in group_colours(design.groups).items():
@@ -207,7 +207,7 @@ def gene_heat_map(table: pd.DataFrame, design: Design, of_usage: bool, scaled: b
 def curves_figure(curves: pd.DataFrame, design: Design, xaxis: dict[str, Any], yaxis: dict[str, Any]) -> go.Figure:
     """A line per sample (column) along the index. A group's lines are one trace with gaps, which draws far sooner."""
     traces, x = [], broken(*curves.index)
-    conditions = design.samples["condition"][curves.columns]
+    conditions = design.sample_groups[curves.columns]
     for group, colour in group_colours(design.groups).items():
         samples = conditions.index[conditions == group]
         y = broken(*curves[samples].to_numpy(float))

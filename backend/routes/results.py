@@ -104,8 +104,7 @@ def download_table(result: Opened, level: Level, format: Format, query: Annotate
 @router.get("/matrices/{values}.{format}", response_class=Response, responses=TABLE_FILE)
 def download_matrix(result: Opened, values: Literal["counts", "normalised", "usage"], format: Format) -> Response:
     """Every feature by sample."""
-    rows = len(result.gene_index)
-    return download_blocks(values, format, rows, rows.count_blocks(result, values))
+    return download_blocks(values, format, len(result.gene_index), rows.count_blocks(result, values))
 
 
 @router.get("/repeat")

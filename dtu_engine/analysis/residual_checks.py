@@ -155,5 +155,5 @@ def _defectors(counts: Counts, design: Design, contrast: Contrast, found: Tests)
     fit = NestedModels.of(design, contrast).fit(usage, weights)
     against = np.mean((fit.explained + fit.residuals) * fit.explained < 0, axis=0)
     other = {contrast.reference: contrast.tested, contrast.tested: contrast.reference}
-    groups = design.samples["condition"][against >= 0.7 + 1 / np.sqrt(len(rows))]
+    groups = design.sample_groups[against >= 0.7 + 1 / np.sqrt(len(rows))]
     return {sample: other[group] for sample, group in groups.items() if group in other}

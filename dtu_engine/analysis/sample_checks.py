@@ -83,7 +83,7 @@ def _label_texts(strays: Mapping[str, Mapping[str, str]], design: Design) -> lis
         likeness = {measure: found[sample] for measure, found in strays.items() if sample in found}
         groups = " or ".join(f"'{group}'" for group in dict.fromkeys(likeness.values()))
         texts.append(
-            f"'{sample}' is labelled '{design.samples.at[sample, 'condition']}' but resembles {groups} in "
+            f"'{sample}' is labelled '{design.sample_groups[sample]}' but resembles {groups} in "
             f"{in_words(list(likeness))}. {remedy}"
         )
     return texts

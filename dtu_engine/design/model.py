@@ -47,14 +47,18 @@ class Design:
     notes: list[Note] = field(default_factory=list)
 
     @cached_property
+    def sample_groups(self) -> pd.Series:
+        """Each sample's group, as a categorical with the reference first."""
+        return self.samples["condition"]
+
+    @cached_property
     def groups(self) -> list[str]:
-        """The levels of `condition`, reference first."""
-        return list(self.samples["condition"].cat.categories)
+        return list(self.sample_groups.cat.categories)
 
     @cached_property
     def group_index(self) -> np.ndarray:
         """For each sample, its position in `groups`."""
-        return self.samples["condition"].cat.codes.to_numpy().astype(np.int64)
+        return self.sample_groups.cat.codes.to_numpy().astype(np.int64)
 
     @cached_property
     def members(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from dtu_engine.stats.multiple_testing import simes
 
 def compared_samples(design: Design) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each contrast, the columns of the reference group and of the tested group."""
-    condition = design.samples["condition"]
+    condition = design.sample_groups
     for contrast in design.contrasts:
         yield np.flatnonzero(condition == contrast.reference), np.flatnonzero(condition == contrast.tested)
 

@@ -204,7 +204,7 @@ def _test_draws(
 
 def _draw_rows(size: _Size, real: list[_Outcome], mock: list[_Outcome], full: _Outcome) -> pd.DataFrame:
     def about(kind: str, design: Design) -> dict[str, Any]:
-        sides = [", ".join(design.samples.index[design.samples["condition"] == group]) for group in design.groups]
+        sides = [", ".join(design.samples.index[design.sample_groups == group]) for group in design.groups]
         return {"replicates": size.replicates, "kind": kind, "samples": " | ".join(sides)}
 
     rows = [about("subset", design) | found.against(full) for design, found in zip(size.subsets, real, strict=True)]

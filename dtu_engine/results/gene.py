@@ -120,7 +120,7 @@ def gene_report(result: ResultFile, name: str, thresholds: Thresholds) -> GeneRe
         isoform_difference=describe_switch(gene),
         features=records(gene.features),
         samples=gene.design.samples.index.tolist(),
-        conditions=gene.design.samples["condition"].tolist(),
+        conditions=gene.design.sample_groups.tolist(),
         size_factors=gene.size_factors.tolist(),
         counts=gene.values.tolist(),
         usage=np.where(np.isnan(gene.usage), None, gene.usage).tolist(),  # type: ignore[call-overload]

@@ -213,7 +213,7 @@ class Gene:
         columns = {
             "feature_id": np.repeat(self.feature_ids, samples),
             "sample": np.tile(self.design.samples.index, features),
-            "condition": np.tile(self.design.samples["condition"].astype(str), features),
+            "condition": np.tile(self.design.sample_groups.astype(str), features),
             "count": self.values.ravel(),
             "normalised_count": self.normalised.ravel(),
             "total": self.totals.ravel(),

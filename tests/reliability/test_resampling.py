@@ -20,7 +20,7 @@ def drawer(table, formula="~ condition"):
 
 
 def crossed(design, column):
-    return pd.crosstab(design.samples[column], design.samples["condition"]).to_numpy()
+    return pd.crosstab(design.samples[column], design.sample_groups).to_numpy()
 
 
 def test_subsets_are_distinct_and_stop_when_there_are_no_more():
