@@ -87,7 +87,7 @@ def _against_featurecounts(bench: Bench, order: str) -> Iterator[Figure]:
     yield speedup(f"{what}: whole process against featureCounts given ready-made bins", ours.cpu, peer.cpu)
 
     segments = _segments(gtf)
-    alone, floor = timed(lambda: scan(bam, segments), 2).cpu, timed(lambda: _inflate_only(bam), 2).cpu
+    alone, floor = timed(lambda: scan([bam], segments), 2).cpu, timed(lambda: _inflate_only(bam), 2).cpu
     yield speedup(f"{what}: the pass alone against that", alone, peer.cpu, "at least 2.5" if order == "sorted" else "")
     yield Figure(f"{what}: the pass against bare libdeflate", alone / floor, "times the CPU", "", f"{floor:.3g} s")
 
@@ -101,7 +101,7 @@ def _kinds_and_threads(bench: Bench) -> Iterator[Figure]:
     what, detail = "Counting one file with two threads", f"{two}; {one}"
     yield Figure(what, one.wall / two.wall, "times as fast", "at least 1.6", detail)
     segments = _segments(gtf)
-    one, two = (timed(lambda threads=threads: scan(bam, segments, threads=threads), 2) for threads in (1, 2))
+    one, two = (timed(lambda threads=threads: scan([bam], segments, threads=threads), 2) for threads in (1, 2))
     yield Figure("The pass alone with two threads", one.wall / two.wall, "times as fast")
     _, other = _realistic_sample(bench, "unsorted")
     one, two = (_count(bench, gtf, bam, other, threads=threads, repeats=1) for threads in (1, 2))

@@ -28,6 +28,8 @@ from dtu_engine.inputs import ReadOptions, Scaling
 from dtu_engine.io.storage import load_parts, save_parts
 
 R = TypeVar("R")
+SampleFiles = Mapping[str, Path | Sequence[Path]]
+"""Each sample's file, or its lanes, which are added up."""
 
 _PASS_VERSION = 1
 """Part of the cache key: raise it when the pass would give another table for the same file."""
@@ -134,9 +136,9 @@ def _loaded(table: PathTable | Path | _Thinned) -> PathTable:
 
 @dataclass(frozen=True)
 class _Task:
-    """One file to read, here or on a cluster."""
+    """One sample to read, here or on a cluster."""
 
-    path: Path
+    lanes: list[Path]
     segments: Segments
     options: ReadOptions
     threads: int
@@ -147,16 +149,15 @@ class _Task:
         table = self._cached_table()
         if self.options.strand in ("forward", "reverse"):
             # A wrong declaration should stop the run at the first sample, not after the last.
-            quality.Survey.of(_loaded(table), self.segments).choose_strand(self.options, str(self.path))
+            quality.Survey.of(_loaded(table), self.segments).choose_strand(self.options, _named(self.lanes))
         return table
 
     def _cached_table(self) -> PathTable | Path:
         # A worker that does not see the caller's cache folder sends its table back instead.
         if self.cache is None or not self.cache.is_dir():
             return self._scan()
-        status = self.path.stat()
-        file = str(self.path.resolve()), status.st_size, status.st_mtime_ns
-        key = repr((_PASS_VERSION, file, self.segments.digest, self.options.min_mapq))
+        files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in self.lanes]
+        key = repr((_PASS_VERSION, files, self.segments.digest, self.options.min_mapq))
         folder = self.cache / hashlib.sha256(key.encode()).hexdigest()[:32]
         if not folder.is_dir():
             table = self._scan()
@@ -170,17 +171,17 @@ class _Task:
         return folder
 
     def _scan(self) -> PathTable:
-        return scan(self.path, self.segments, self.options.min_mapq, self.threads, self.on_progress)
+        return scan(self.lanes, self.segments, self.options.min_mapq, self.threads, self.on_progress)
 
 
-def read_alignments(
-    files: Mapping[str, Path], annotation: Annotation, options: ReadOptions, runtime: Runtime
-) -> Alignments:
-    """Read each sample's BAM, SAM or CRAM file once. Bad files are refused before the first long pass if possible."""
+def read_alignments(samples: SampleFiles, annotation: Annotation, options: ReadOptions, runtime: Runtime) -> Alignments:
+    """Read each BAM, SAM or CRAM file once. Bad files are refused before the first long pass if possible."""
+    files = _as_lanes(samples)
+    paths = [path for lanes in files.values() for path in lanes]
     models = GeneModels.cut(annotation, runtime)
     notes = _check_headers(files, models, runtime)
     scratch = None
-    if not (runtime.cache or runtime.scheduler) and sum(map(os.path.getsize, files.values())) > _MOST_BYTES_IN_MEMORY:
+    if not (runtime.cache or runtime.scheduler) and sum(map(os.path.getsize, paths)) > _MOST_BYTES_IN_MEMORY:
         scratch = tempfile.TemporaryDirectory(prefix="dtu-paths-")
         runtime = replace(runtime, cache=Path(scratch.name))
     reading = runtime.stage(0.02, 0.95, "Reading alignments")
@@ -192,13 +193,13 @@ def read_alignments(
     def describe(number: int) -> tuple[SampleReport, dict[str, int], str]:
         sample, table = list(files)[number], _loaded(tables[number])
         survey = quality.Survey.of(table, models.segments)
-        strand = survey.choose_strand(options, str(files[sample]))
+        strand = survey.choose_strand(options, _named(files[sample]))
         reads = survey.account(table, strand, genes)
-        _refuse_if_empty(files[sample], reads)
+        _refuse_if_empty(_named(files[sample]), reads)
         lengths = np.trim_zeros(np.round(table.fragment_lengths * reads[quality.ASSIGNED], 2), "b")
         report = SampleReport(
             sample=sample,
-            file=files[sample].name,
+            file=", ".join(path.name for path in files[sample]),
             reads=reads,
             layout=quality.layout_of(table),
             strand=strand,
@@ -209,17 +210,29 @@ def read_alignments(
     described = runtime.stage(0.95, 1, "Checking the samples").map(describe, range(len(files)))
     reports, tallies, checksums = (list(column) for column in zip(*described, strict=True))
     notes += _study_notes(reports, tallies, options)
-    by_file = dict(zip(_short_names(list(files.values())), checksums, strict=True))
+    by_file = dict(zip(_short_names(paths), " ".join(checksums).split(), strict=True))
     recent = deque([models], maxlen=2)
     return Alignments(models.segments, tuple(tables), reports, by_file, notes, options.scaling, recent, scratch)
 
 
-def check_alignments(files: Mapping[str, Path], annotation: Annotation | None, runtime: Runtime = SERIAL) -> list[Note]:
+def check_alignments(samples: SampleFiles, annotation: Annotation | None, runtime: Runtime = SERIAL) -> list[Note]:
     """Refuse what the headers and the ends of the files give away, without reading any record."""
-    return _check_headers(files, GeneModels.cut(annotation) if annotation else None, runtime)
+    return _check_headers(_as_lanes(samples), GeneModels.cut(annotation) if annotation else None, runtime)
 
 
-def _check_headers(files: Mapping[str, Path], models: GeneModels | None, runtime: Runtime) -> list[Note]:
+def _as_lanes(samples: SampleFiles) -> dict[str, list[Path]]:
+    files = {sample: [own] if isinstance(own, Path) else list(own) for sample, own in samples.items()}
+    for sample, lanes in files.items():
+        if len({path.resolve() for path in lanes}) < len(lanes):
+            raise InputError(f"The sample '{sample}' has one file twice among {listing(lanes)}. Give each lane once.")
+    return files
+
+
+def _named(lanes: list[Path]) -> str:
+    return " + ".join(map(str, lanes))
+
+
+def _check_headers(files: Mapping[str, list[Path]], models: GeneModels | None, runtime: Runtime) -> list[Note]:
     def renamed_contigs(path: Path) -> dict[str, str]:
         with open_alignments(path) as stream:
             references = stream.references
@@ -228,7 +241,10 @@ def _check_headers(files: Mapping[str, Path], models: GeneModels | None, runtime
         _refuse_transcriptome(path, [name for name, _ in references], models)
         return match_contigs(path, references, models.segments).renamed
 
-    renamed = dict(zip(files, Runtime(runtime.threads).map(renamed_contigs, list(files.values())), strict=True))
+    def renamed_in(lanes: list[Path]) -> dict[str, str]:
+        return {theirs: ours for path in lanes for theirs, ours in renamed_contigs(path).items()}
+
+    renamed = dict(zip(files, Runtime(runtime.threads).map(renamed_in, list(files.values())), strict=True))
     if not (affected := [sample for sample in files if renamed[sample]]):
         return []
     theirs, ours = next(iter(renamed[affected[0]].items()))
@@ -252,7 +268,7 @@ def _refuse_transcriptome(path: Path, names: list[str], models: GeneModels) -> N
 
 
 def _read_tables(
-    paths: list[Path], segments: Segments, options: ReadOptions, runtime: Runtime
+    paths: list[list[Path]], segments: Segments, options: ReadOptions, runtime: Runtime
 ) -> list[PathTable | Path]:
     done, cache = [0.0] * len(paths), runtime.cache.absolute() / "paths" if runtime.cache else None
     if cache:
@@ -264,7 +280,7 @@ def _read_tables(
             runtime.report(sum(done) / len(done), "")
 
         if runtime.scheduler:
-            return _Task(paths[number].absolute(), segments, options, 1, cache, None)
+            return _Task([path.absolute() for path in paths[number]], segments, options, 1, cache, None)
         # The samples of the last round share the threads that would idle, from the start or once a small file is done.
         last_round = len(paths) % runtime.threads or runtime.threads
         share = max(-(-runtime.threads // last_round), min(runtime.threads, 2))
@@ -284,7 +300,7 @@ def _short_names(paths: list[Path]) -> list[str]:
     return names
 
 
-def _refuse_if_empty(path: Path, reads: dict[str, float]) -> None:
+def _refuse_if_empty(path: str, reads: dict[str, float]) -> None:
     if reads[quality.ASSIGNED] + reads[quality.AMBIGUOUS] > 0:
         return
     if (total := sum(reads.values())) == 0:

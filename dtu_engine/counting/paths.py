@@ -50,6 +50,7 @@ class PathTable:
     tallies: dict[str, int]
     """Fragments that were not used, by reason, and records of special kinds."""
     checksum: str
+    """That of each file, with spaces between."""
 
     def save(self, folder: Path) -> None:
         save_parts(folder, {name: getattr(self, name) for name in self.__dataclass_fields__})

@@ -1,7 +1,7 @@
-"""The one pass over an alignment file, which reduces it to a path table."""
+"""The one pass over a sample's alignment files, which reduces them to a path table."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,26 +16,34 @@ _REPORT_EVERY = 128
 
 
 def scan(
-    path: Path,
+    lanes: Sequence[Path],
     segments: Segments,
     min_mapq: int = 0,
     threads: int = 1,
     on_progress: Callable[[float], None] | None = None,
 ) -> PathTable:
-    """Read a BAM, SAM or CRAM file in any order, without an index."""
-    with open_alignments(path) as stream:
-        tally = Tally(segments, match_contigs(path, stream.references, segments).numbers, min_mapq)
-        tally.add(memoryview(stream.unread))
-        _Relay(stream, tally, on_progress).run(threads)
-        if tally.rest.size:
-            raise DamagedFile(f"it ends within record {tally.records + 1:,}")
-    return tally.finish(stream.checksum, Runtime(threads))
+    """Read a sample's BAM, SAM or CRAM files, each in any order and without an index, and add them up."""
+    tally, checksums = Tally(segments, min_mapq), []
+
+    def report(fraction: float) -> None:
+        if on_progress:
+            on_progress((len(checksums) + fraction) / len(lanes))
+
+    for path in lanes:
+        with open_alignments(path) as stream:
+            tally.start_file(match_contigs(path, stream.references, segments).numbers)
+            tally.add(memoryview(stream.unread))
+            _Relay(stream, tally, report).run(threads)
+            if tally.rest.size:
+                raise DamagedFile(f"it ends within record {tally.records + 1:,}")
+        checksums.append(stream.checksum)
+    return tally.finish(" ".join(checksums), Runtime(threads))
 
 
 class _Relay:
     """Threads that inflate chunks side by side and consume them one at a time, in the file's order."""
 
-    def __init__(self, stream: BamStream, tally: Tally, on_progress: Callable[[float], None] | None) -> None:
+    def __init__(self, stream: BamStream, tally: Tally, on_progress: Callable[[float], None]) -> None:
         self._stream, self._tally, self._on_progress = stream, tally, on_progress
         self._reading, self._turn = threading.Lock(), threading.Condition()
         self._taken = self._consumed = 0
@@ -71,7 +79,7 @@ class _Relay:
             if self._failed:
                 return False
             self._tally.add(data)
-            if self._on_progress and ticket % _REPORT_EVERY == 0:
+            if ticket % _REPORT_EVERY == 0:
                 self._on_progress(self._stream.progress)
             self._consumed += 1
             self._turn.notify_all()

@@ -86,9 +86,10 @@ def _lookup(segments: Segments) -> tuple[np.ndarray, np.ndarray, np.ndarray, int
 class Tally:
     """What has been seen so far. The kernels never allocate, so room is made here before each chunk."""
 
-    def __init__(self, segments: Segments, contigs: np.ndarray, min_mapq: int) -> None:
+    def __init__(self, segments: Segments, min_mapq: int) -> None:
         self.segments, self.lookup = segments, _lookup(segments)
-        self.rules = contigs, len(segments.contigs), min_mapq
+        self.contigs, self.min_mapq = np.zeros(0, np.int64), min_mapq
+        self.earlier_records = self.orphans = 0
         self.rest = np.zeros(0, np.uint8)
         self.reads = np.empty((0, _records.COLUMNS), np.int64)
         self.traces = np.empty((0, _tracing.TRACE_COLUMNS), np.int64)
@@ -104,7 +105,15 @@ class Tally:
 
     @property
     def records(self) -> int:
-        return int(self.tallies[[_records.SECONDARY, _records.PAIRED_READS, _records.SINGLE_READS]].sum())
+        """Those of the present file."""
+        seen = self.tallies[[_records.SECONDARY, _records.PAIRED_READS, _records.SINGLE_READS]].sum()
+        return int(seen) - self.earlier_records
+
+    def start_file(self, contigs: np.ndarray) -> None:
+        """`contigs` translates the file's contig numbers into ours. Mates are never joined across files."""
+        self.orphans += self._release_orphans()
+        self.earlier_records += self.records
+        self.contigs = contigs
 
     def add(self, chunk: memoryview) -> None:
         data = np.frombuffer(chunk, np.uint8)
@@ -118,7 +127,8 @@ class Tally:
         """Count the whole records at the start of `data`, and give their bytes."""
         self.reads = _with_rows(self.reads, len(data) // _records.SMALLEST_RECORD + 1)
         self.gaps = _with_rows(self.gaps, len(data) // 8 + 1)
-        used, rows = _records.decode(data, *self.rules, self.reads, self.gaps, self.tallies)
+        rules = self.contigs, len(self.segments.contigs), self.min_mapq
+        used, rows = _records.decode(data, *rules, self.reads, self.gaps, self.tallies)
         if used < 0:
             raise DamagedFile(f"a record is broken, near number {self.records + 1:,}")
         reads = self.reads[:rows]
@@ -156,7 +166,7 @@ class Tally:
         return int(np.count_nonzero((left[:, 0] & 2 == 0) & (left[:, 1] >= 0)))
 
     def finish(self, checksum: str, runtime: Runtime = SERIAL) -> PathTable:
-        orphans = self._release_orphans()
+        orphans = self.orphans + self._release_orphans()
         ordered, _ = runtime.both(self._genomic_order, self.fragments.finish)
         order, reads = ordered
         firsts = self.paths[order, _tracing.FIRST]

@@ -40,7 +40,8 @@ def main(folder, rounds):
     outcomes = Counter()
     for _ in range(rounds):
         data, cut = memoryview(mutated(records, rng)), rng.integers(len(records))
-        tally = Tally(segments, contigs, 0)
+        tally = Tally(segments, 0)
+        tally.start_file(contigs)
         try:
             tally.add(data[:cut])
             tally.add(data[cut:])

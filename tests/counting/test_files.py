@@ -13,12 +13,13 @@ import pytest
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting import alignments as alignments_module
 from dtu_engine.counting import scan, tally
-from dtu_engine.counting.alignments import Alignments
+from dtu_engine.counting.alignments import Alignments, read_alignments
 from dtu_engine.counting.arrays import Lists
 from dtu_engine.counting.overlap import Targets, count_overlaps
 from dtu_engine.counting.segments import EITHER
 from dtu_engine.counting.tracks import read_tracks
 from dtu_engine.errors import InputError
+from dtu_engine.inputs import ReadOptions
 from tests.counting.worlds import CONTIGS, Isoform, Read, annotation_of, count, load, mated, over, sequenced, write_bam
 
 LONG = Isoform("long", "A", "1", "+", ((1000, 1600), (2000, 2100), (3000, 3700)))
@@ -53,6 +54,16 @@ def test_order_and_threads_change_nothing(reads, bam, tmp_path, order, monkeypat
     ordered = sorted(reads, key=lambda read: (read.chrom, read.start)) if order == "position" else shuffled
     path = write_bam(tmp_path / "b.bam", ordered)
     assert_same_table(load(ANNOTATION, path, runtime=Runtime(threads=3)).table(0), expected)
+
+
+def test_lanes_add_up_to_the_whole_file(reads, bam, tmp_path):
+    reordered = dict(reversed(CONTIGS.items()))
+    lanes = [write_bam(tmp_path / "L1.bam", reads[:4500]), write_bam(tmp_path / "L2.bam", reads[4500:], reordered)]
+    alignments = read_alignments({"a": lanes}, ANNOTATION, ReadOptions(), Runtime(cache=tmp_path))
+    assert_same_table(alignments.table(0), load(ANNOTATION, bam).table(0))
+    assert list(alignments.checksums) == ["L1.bam", "L2.bam"]
+    with pytest.raises(InputError, match="one file twice"):
+        read_alignments({"a": [bam, bam]}, ANNOTATION, ReadOptions(), Runtime())
 
 
 @pytest.mark.parametrize("seam", [1, 4096])
