@@ -137,7 +137,7 @@ def _refuse_without_totals(counts: Counts) -> None:
 def _checks(counts: Counts, plan: Plan, found: list[Tests], size_factors: np.ndarray) -> tuple[list[Note], list[Note]]:
     """Warnings about the study, and about single samples."""
     notes, of_usage = [], plan.method.of_usage
-    noisy, defectors = {}, {}
+    noisy, mislabelled = {}, {}
     if all(np.isnan(tests.gene_p_value).all() for tests in found):
         reasons = found[0].untested
         commonest = max(reasons, key=lambda reason: reasons[reason].sum())
@@ -148,8 +148,8 @@ def _checks(counts: Counts, plan: Plan, found: list[Tests], size_factors: np.nda
         )
 
         seen = diagnose(counts, plan.design, found, sharp_null=not plan.settings.min_delta)
-        notes, noisy, defectors = seen.notes, seen.noisy, seen.defectors
-    return notes, check_samples(counts, plan.design, size_factors, of_usage, noisy, defectors)
+        notes, noisy, mislabelled = seen.notes, seen.noisy, seen.mislabelled
+    return notes, check_samples(counts, plan.design, size_factors, of_usage, noisy, mislabelled)
 
 
 def _summaries(plan: Plan, found: list[Tests]) -> list[ContrastRecord]:

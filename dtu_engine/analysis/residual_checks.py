@@ -35,7 +35,7 @@ class Diagnosis:
     """Warnings about the study as a whole."""
     noisy: dict[str, float] = field(default_factory=dict)
     """The outlying samples, each with its variance over the median sample's."""
-    defectors: dict[str, str] = field(default_factory=dict)
+    mislabelled: dict[str, str] = field(default_factory=dict)
     """The samples that side with another group in most of the genes that were called, each with that group."""
 
 
@@ -48,11 +48,11 @@ def diagnose(counts: Counts, design: Design, tests: list[Tests], sharp_null: boo
         return Diagnosis()
     rows = _informative_features(counts)
     texts, noisy = _check_residuals(counts, design, rows) if len(rows) >= FEWEST_GENES else ([], {})
-    defectors: dict[str, str] = {}
+    mislabelled: dict[str, str] = {}
     for contrast, found in zip(design.contrasts, tests, strict=True):
         texts += _p_value_warnings(contrast, found.p_value[rows]) if sharp_null else []
-        defectors |= _defectors(counts, design, contrast, found)
-    return Diagnosis([Note(text=text, level="warning") for text in texts], noisy, defectors)
+        mislabelled |= _mislabelled(counts, design, contrast, found)
+    return Diagnosis([Note(text=text, level="warning") for text in texts], noisy, mislabelled)
 
 
 def _best_of_genes(counts: Counts, merit: np.ndarray, most: int) -> np.ndarray:
@@ -144,7 +144,7 @@ def _p_value_warnings(contrast: Contrast, p: np.ndarray) -> list[str]:
     ]
 
 
-def _defectors(counts: Counts, design: Design, contrast: Contrast, found: Tests) -> dict[str, str]:
+def _mislabelled(counts: Counts, design: Design, contrast: Contrast, found: Tests) -> dict[str, str]:
     if contrast.reference is None or contrast.tested is None or found.gene_q_value is None:
         return {}
     called = (found.gene_q_value <= CALL_LEVEL)[counts.gene_index] & ~np.isnan(found.p_value)

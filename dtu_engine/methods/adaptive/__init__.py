@@ -24,8 +24,6 @@ from dtu_engine.stats.variance_prior import VariancePrior, fit_prior
 WEIGHT_POWER = 2 / 3
 SWITCH_WEIGHT = 3.0
 """In a gene's p-value, features near half usage count most, and a switch counts as much as three of them."""
-TOLERATED_WIDTH = 0.05
-"""Real but small changes widen the centre of the statistics too, so this much is left alone."""
 _TRAINING_ROWS = 12_000
 
 
@@ -43,23 +41,20 @@ def _test_contrast(counts: Counts, design: Design, contrast: Contrast, runtime: 
 
     noise, features, exposure = learn_noise(features, design, contrast)
     found = _Statistics.of(features, noise, exposure, runtime)
-    width = _null_width(found, features, noise)
-    p_value[features.feature] = found.p_value(width)
-    statistic[features.feature] = found.widened(width)
+    p_value[features.feature] = found.p_value
+    statistic[features.feature] = found.f
     parts = [(features.gene, p_value[features.feature], features.unit**WEIGHT_POWER)]
 
     switches, first, second = switch_rows(features)
     if len(switches):
         gaps = _Statistics.of(switches, noise, (exposure[first] + exposure[second]) / 2, runtime)
         top, rival = features.usage[first], features.usage[second]
-        parts.append(
-            (switches.gene, gaps.p_value(width), SWITCH_WEIGHT * (top * rival * (top + rival)) ** WEIGHT_POWER)
-        )
+        parts.append((switches.gene, gaps.p_value, SWITCH_WEIGHT * (top * rival * (top + rival)) ** WEIGHT_POWER))
 
     gene, p, weight = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     gene_p = cauchy_combination(p, weight, gene, genes)
     untested["too few samples have reads to fit the design"] = np.isnan(p_value)
-    notes = _notes(contrast, noise, width)
+    notes = _notes(noise)
     return Tests(p_value, statistic, gene_p, adaptive_q_values(gene_p), untested=untested, notes=notes)
 
 
@@ -70,7 +65,6 @@ class _Statistics:
     f: np.ndarray
     effect_df: np.ndarray
     df: np.ndarray
-    exposure: np.ndarray
 
     @classmethod
     def of(cls, rows: Rows, noise: Noise, exposure: np.ndarray, runtime: Runtime) -> Self:
@@ -86,42 +80,11 @@ class _Statistics:
         prior = VariancePrior(prior.scale, prior.df / (1 + 0.3 * wildness * prior.df))
         # Replicates that agree better than counting allows are luck, or copies.
         moderated = np.maximum(prior.posterior(variance, df + 1e-9), rows.counting_variance)
-        return cls(effect / moderated, effect_df, prior.df + df, exposure)
+        return cls(effect / moderated, effect_df, prior.df + df)
 
-    def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.f[rows], self.effect_df[rows], self.df[rows], self.exposure[rows])
-
-    def widened(self, width: float) -> np.ndarray:
-        return self.f / (1 + width * self.exposure)
-
-    def p_value(self, width: float) -> np.ndarray:
-        return f_tail(self.widened(width), self.effect_df, self.df)
-
-
-def _null_width(found: _Statistics, rows: Rows, noise: Noise) -> float:
-    """The extra variance that a batch which coincides with the contrast, and so left no residuals, seems to add.
-
-    The centre of the p-values suggests a value (Efron 2004), but so do many small real changes. It is therefore
-    limited by how much the residuals show of batches, and by the chance that one hides so well among so many samples.
-    """
-    limit = max(3.5 * noise.spread * min(4 / noise.design.residual_df, 1) ** 4, min(noise.spread / 2, 0.1))
-    if limit <= TOLERATED_WIDTH:
-        return 0.0
-    some = found.take(rows.training(4000))
-
-    def too_narrow(width: float) -> bool:
-        p = some.p_value(width)
-        central = p > 0.15
-        exposure = some.exposure[central]
-        return bool(exposure / (1 + width * exposure) @ (p[central] - 0.575) < 0)
-
-    if not too_narrow(TOLERATED_WIDTH):
-        return 0.0
-    low, high = TOLERATED_WIDTH, limit
-    for _ in range(7):
-        middle = (low + high) / 2
-        low, high = (middle, high) if too_narrow(middle) else (low, middle)
-    return high - TOLERATED_WIDTH
+    @property
+    def p_value(self) -> np.ndarray:
+        return f_tail(self.f, self.effect_df, self.df)
 
 
 def cauchy_combination(p: np.ndarray, weight: np.ndarray, gene: np.ndarray, genes: int) -> np.ndarray:
@@ -142,15 +105,9 @@ def adaptive_q_values(p: np.ndarray) -> np.ndarray:
     return np.maximum(q * min(null_share, 1), p)
 
 
-def _notes(contrast: Contrast, noise: Noise, width: float) -> list[Note]:
+def _notes(noise: Noise) -> list[Note]:
     notes = []
     if count := noise.factors.shape[1]:
         patterns = "1 pattern" if count == 1 else f"{count} patterns"
         notes.append(Note(text=f"The test allowed for {patterns} of usage that samples share outside the design."))
-    if width > 0.05:
-        text = (
-            f"{contrast.name}: small changes are so common that a batch may coincide with the comparison. To allow for "
-            f"one, the test widened standard errors by about {np.sqrt(1 + width) - 1:.0%}; more replicates would tell."
-        )
-        notes.append(Note(text=text))
     return notes

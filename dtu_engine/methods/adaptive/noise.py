@@ -28,8 +28,6 @@ class Noise:
     sample_variances: np.ndarray
     factors: np.ndarray
     """Samples by hidden factors."""
-    spread: float = 0.0
-    """How unequal the variances of the residual directions are; see `Spectrum.spread`."""
 
     def summarise(self, rows: Rows, exposure: np.ndarray) -> np.ndarray:
         """Per row: the effect's mean square and df, and the residual variance and df."""
@@ -89,7 +87,7 @@ def learn_noise(rows: Rows, design: Design, contrast: Contrast) -> tuple[Noise, 
     factors = complete_factors(spectrum, residuals, effects, exposure[chosen], design.residual_df)
     factors /= np.sqrt(typical_weights(weights))[:, None]
     noise = replace(noise, technical_share=technical_share, sample_variances=sample_variances)
-    return replace(noise, factors=factors, spread=spectrum.spread), rows, exposure
+    return replace(noise, factors=factors), rows, exposure
 
 
 def _by_depth(depth: np.ndarray, base: np.ndarray, counting: np.ndarray, technical_share: float) -> np.ndarray:
