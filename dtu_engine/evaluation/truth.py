@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.errors import InputError, listing
-from dtu_engine.io.numbers import MISSING
+from dtu_engine.io.numbers import MISSING, MISSING_LABELS
 from dtu_engine.io.table import Table, read_table
 
 FEATURE_IDS = ("feature_id", "transcript_id")
@@ -19,8 +19,6 @@ _STATUS_NAMES = ("status", "ds_status", "de_status", "truth", "dtu")
 _STATUS_WORDS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), 1) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "no"), 0
 )
-_MISSING = set(MISSING) - {"-", "none"}
-"""As text, those two may be a strand or a category."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +72,7 @@ def read_truth(path: Path, status: str | None = None) -> Truth:
     status_column = table.require(*names)
     words = table.text(status_column).str.casefold()
     known = words.isin(_STATUS_WORDS).to_numpy()
-    if (wrong := ~known & ~words.isin(_MISSING).to_numpy()).any():
+    if (wrong := ~known & ~words.isin(MISSING).to_numpy()).any():
         raise table.error(wrong.argmax(), status_column, "is no status. Write 1 for a true change and 0 for none")
     if not known.any():
         raise InputError(f"{path} has no row with a status. Write 1 for a true change and 0 for none.")
@@ -101,4 +99,4 @@ def _typed(table: Table, column: str) -> np.ndarray | pd.api.extensions.Extensio
         return table.numbers(column, missing_ok=True)
     except InputError:
         text = table.text(column)
-        return text.mask(text.str.casefold().isin(_MISSING)).array
+        return text.mask(text.str.casefold().isin(MISSING_LABELS)).array

@@ -6,7 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", ".")
+MISSING_LABELS = ("", "na", "n/a", "nan", "<na>", "#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!")
+"""In lower case, what marks a missing value in any column: the markers of R and pandas, and Excel's error cells."""
+MISSING = (*MISSING_LABELS, "null", "none", "-", ".")
+"""The same where a number or an ID is expected. As labels, the last four may be a genotype, treatment or strand."""
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _SPACED = r"^[+-]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d+)?$"

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.io.numbers import MISSING_LABELS
 from dtu_engine.io.table import ROW_NAMES, Table, name_key, read_table
 from dtu_engine.readers import columns
 from dtu_engine.readers.naming import sample_names
@@ -25,7 +26,7 @@ SheetRows = Sequence[Mapping[str, object]]
 @dataclass(frozen=True, eq=False)
 class Sheet:
     samples: pd.DataFrame
-    """Text, indexed by sample name, with `condition` and the covariates."""
+    """Text, indexed by sample name, with the columns that a design may use."""
     paths: dict[str, list[str]] = field(default_factory=dict)
     """Each sample's files as written: one, or for FASTQ the lanes and mates. Empty without a path column."""
     notes: list[Note] = field(default_factory=list)
@@ -74,9 +75,8 @@ def _checked(table: Table) -> Sheet:
         raise InputError(f"{table.path} has {len(table):,} samples. Give one row a sample, {MAX_SAMPLES:,} at most.")
     table = _with_sample_names(_with_runs_as_samples(table))
     roles = standard_names(table)
-    for needed in ("sample", "condition"):
-        if needed not in roles.values():
-            table.require(needed)
+    if "sample" not in roles.values():
+        table.require("sample")
     source = {name: column for column, name in roles.items()}
     notes = [
         Note(text=f"The sheet's column '{column}' is taken as '{name}'.")
@@ -85,13 +85,16 @@ def _checked(table: Table) -> Sheet:
     ]
     frame = table.frame().drop(columns=[ROW_NAMES] if ROW_NAMES not in roles else [], errors="ignore")
     frame = frame.rename(columns=roles).apply(lambda column: column.str.replace("\xa0", " "))
-    required = ["sample", "condition"] + (["path"] if "path" in frame and (frame["path"] != "").any() else [])
+    if "condition" in frame and (frame["condition"] == "").all() and set(frame) - {*roles.values()}:
+        frame = frame.drop(columns="condition")  # A draft's column, left empty as another one is to be tested.
+    required = [name for name in ("sample", "condition") if name in frame]
+    required += ["path"] if "path" in frame and (frame["path"] != "").any() else []
     for name in required:
         if len(empty := np.flatnonzero(frame[name] == "")):
             raise table.error(empty[0], source[name], "must be filled in, or its row removed")
         if len(odd := np.flatnonzero(frame[name].str.contains(r"[\x00-\x1f]"))):
             raise table.error(odd[0], source[name], "holds a line break or control character. Type it again")
-    if len(unknown := np.flatnonzero(frame["condition"].isin(["NA", "N/A", "#N/A", "NaN"]))):
+    if "condition" in frame and len(unknown := np.flatnonzero(frame["condition"].str.lower().isin(MISSING_LABELS))):
         raise table.error(unknown[0], source["condition"], "marks a missing value. Name the group or remove the row")
     paths: dict[str, list[str]] = {}
     if "path" in required:

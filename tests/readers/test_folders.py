@@ -76,12 +76,10 @@ def test_suggested_groups_are_used_only_once_confirmed(study):
 
 
 def test_the_preview_of_a_wrong_sheet_still_shows_files_and_rows(study):
-    write(study / "samples.csv", "sample,tissue\nwt_1,liver\n")
+    write(study / "samples.csv", "sample,condition,tissue\nwt_1,NA,liver\n")
     preview = preview_study(Inputs(folder=study))
-    assert preview.problems == [
-        "samples.csv has no column 'condition'. Its columns are 'sample' and 'tissue'. Add or rename that column."
-    ]
-    assert preview.sheet == [{"sample": "wt_1", "condition": "", "tissue": "liver"}]
+    assert [problem[:48] for problem in preview.problems] == ["samples.csv, line 2, column 'condition': 'NA' ma"]
+    assert preview.sheet == [{"sample": "wt_1", "condition": "NA", "tissue": "liver"}]
     assert (preview.format, preview.samples) == ("salmon", "samples.csv")
 
 

@@ -58,7 +58,6 @@ def test_sheets_from_r_and_spreadsheets(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("sample,tissue\na,x\n", "no column 'condition'.*'tissue'"),
         ("sample,condition\na,x\na,y\n", "line 3.*'a' is there twice"),
         ("sample,condition\na,x\nb,\n", "line 3, column 'condition'.*must be filled"),
         ("sample,condition\na,x\nb,NA\n", "line 3, column 'condition'.*missing"),
@@ -87,3 +86,9 @@ def test_an_nf_core_sheet_has_a_row_per_lane_and_a_sheet_may_name_only_files(tmp
     assert paths == {"a": ["a1_1.fq.gz", "a1_2.fq.gz", "a2_1.fq.gz", "a2_2.fq.gz"], "b": ["b.fq.gz"]}
     sheet = read_sheet(write(tmp_path / "files.csv", "file,condition\nbam/a.sorted.bam,x\nbam/b.sorted.bam,y\n"))
     assert list(sheet.samples.index) == ["a", "b"]
+
+
+def test_no_column_need_be_called_condition(tmp_path):
+    rows = read_sheet(write(tmp_path / "sheet.csv", "SampleName,Genotype\na,wt\nb,ko\n")).rows()
+    assert rows == [{"sample": "a", "Genotype": "wt"}, {"sample": "b", "Genotype": "ko"}]
+    assert sheet_from_rows([row | {"condition": ""} for row in rows]).rows() == rows
