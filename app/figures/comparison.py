@@ -183,7 +183,7 @@ def sets_by_result(leading: pd.DataFrame, names: Sequence[str]) -> go.Figure:
         "ygap": 2,
         "colorscale": [[at / (len(SEQUENTIAL) - 1), colour] for at, colour in enumerate(("#fff", *SEQUENTIAL[1:]))],
         "colorbar": {"title": {"text": "\u2212log₁₀ p"}, "thickness": 12, "lenmode": "pixels", "len": 160},
-        "textf": np.where(q <= {CALL_LEVEL}, "●", "").tolist(),
+        "text": np.where(q <= CALL_LEVEL, "●", "").tolist(),
         "texttemplate": "%{text}",
         "customdata": [
             [f"{label}<br>{escape(name)}<br>p = {p[i, j]:.2g}, q = {q[i, j]:.2g}" for j, name in enumerate(brief)]
