@@ -1,6 +1,5 @@
 """The Dash application: the frame around every page, and the callback that draws the page at an address."""
 
-import asyncio
 import importlib
 import pkgutil
 import uuid
@@ -10,11 +9,7 @@ from typing import Any
 import dash
 import dash_mantine_components as dmc
 from dash import ClientsideFunction, Input, Output, dcc, html
-from dash._dash_renderer import _set_react_version
-from dash.backends._fastapi import FastAPIDashServer
 from dash.development.base_component import Component
-from fastapi import HTTPException, Request
-from fastapi.concurrency import run_in_threadpool
 
 import app.pages
 from app.components.actions import action_parts
@@ -62,30 +57,13 @@ _INDEX = """<!DOCTYPE html>
 </html>"""
 
 
-class _ThreadedServer(FastAPIDashServer):
-    """Runs each callback, and the encoding of its answer, off the event loop that all users share."""
-
-    def serve_callback(self, dash_app: dash.Dash) -> Any:
-        dispatch = super().serve_callback(dash_app)
-
-        async def in_thread(request: Request) -> Any:
-            body = request.state.json_body
-            output = body.get("output") if isinstance(body, dict) else None
-            if "content-encoding" in request.headers or str(output) not in dash_app.callback_map:
-                raise HTTPException(400, "This is no callback of this version of the application. Reload the page.")
-            return await run_in_threadpool(lambda: asyncio.run(dispatch(request)))
-
-        return in_thread
-
-
 def create_dashboard(prefix: str = "") -> dash.Dash:
     """`prefix` is the path under which a proxy shows the server, such as `/dtu`."""
-    _set_react_version("19.2.4")  # Mantine's components stay blank under the React that Dash defaults to.
     for module in pkgutil.walk_packages(app.pages.__path__, "app.pages."):
         importlib.import_module(module.name)
     dashboard = dash.Dash(
         __name__,
-        backend=_ThreadedServer,
+        backend="fastapi",
         title="DTU Explorer",
         update_title=None,
         index_string=_INDEX.replace("LOGO", f"{prefix}/assets/logo.svg"),

@@ -77,6 +77,11 @@ class Config(BaseSettings):
         return self.data_dir / "dtu.sqlite"
 
     @property
+    def address_file(self) -> Path:
+        """Without accounts, the address that lets the server's own user in."""
+        return self.data_dir / "address"
+
+    @property
     def items_dir(self) -> Path:
         """One folder per finished item. A folder appears whole and never changes."""
         return self.data_dir / "items"

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 SESSION_COOKIE = "dtu_session"
 LINKS_COOKIE = "dtu_links"
+OWN_USER_ONLY = (
+    "This server lets in only the user who started it. If that is you, open the address that it printed, or the one in "
+    "the file 'address' in its data folder. A script sends the last part of that address as its token."
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Caller:
     name: str | None = None
     is_admin: bool = False
     local: bool = False
-    """The user of a server without accounts, who owns everything on it."""
+    """The user who started a server without accounts, who owns everything on it."""
     linked: frozenset[str] = frozenset()
     """The items that this caller holds a read-only link to."""
     token_id: str | None = None
@@ -54,7 +58,7 @@ class Context:
 
     def require_member(self) -> None:
         if not self.caller.signed_in:
-            raise Unauthorized("Sign in to continue.")
+            raise Unauthorized("Sign in to continue." if self.server.accounts_required else OWN_USER_ONLY)
 
     def require_admin(self) -> None:
         self.require_member()

@@ -8,6 +8,7 @@ from typing import IO, Self
 
 from sqlalchemy import select
 
+from backend.auth import tokens
 from backend.auth.attempts import Attempts
 from backend.config import Config
 from backend.context import LOCAL, Caller, Context
@@ -47,6 +48,8 @@ class Server:
         self.look_for_users()
         self.setup_code = "-".join(secrets.token_hex(3) for _ in range(3))
         """Shown in the log, so that the first admin is whoever runs the server and not whoever comes first."""
+        self.key = tokens.new_secret()
+        """Without accounts, it lets the server's own user in where their connection does not show whose it is."""
         self._closing = threading.Event()
         self._housekeeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
         housekeeping.clear_remains(config, self.database)
@@ -61,6 +64,11 @@ class Server:
     def accounts_required(self) -> bool:
         """A folder that once had accounts keeps them, wherever it is served."""
         return self.has_users or self.config.is_exposed
+
+    def is_key(self, offered: str) -> bool:
+        return not self.accounts_required and secrets.compare_digest(
+            offered.encode(errors="replace"), self.key.encode()
+        )
 
     def context(self, caller: Caller = LOCAL) -> Context:
         """For work outside a request, by default with every right."""

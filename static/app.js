@@ -14,8 +14,11 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     draw();
   };
 
-  // Links of the component libraries announce themselves with this event.
-  window.addEventListener("_dashprivate_pushstate", moved);
+  // The links of the component libraries only change the address, and a browser has no event for that.
+  history.pushState = (...entry) => {
+    History.prototype.pushState.apply(history, entry);
+    moved();
+  };
   window.addEventListener("popstate", moved);
 
   // Buttons and forms that name a function on the server (app/components/actions.py). One runs at a time.
@@ -62,7 +65,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     go({ address, replace }) {
       history[replace ? "replaceState" : "pushState"]({}, "", address);
       window.scrollTo(0, 0);
-      moved();
+      if (replace) moved();
     },
     redraw: draw,
     leave: (id) => (here().includes(id) ? commands.go({ address: dtu.url(""), replace: true }) : draw()),

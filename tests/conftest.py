@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import app  # noqa: F401 (before any test imports Dash)
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # On a busy machine a job of low priority would hardly run, and every deadline would depend on the load.
 os.environ.setdefault("DTU_JOB_NICENESS", "0")

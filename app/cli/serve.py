@@ -2,7 +2,8 @@
 
 import logging
 import socket
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,8 +29,10 @@ def command(demo: bool, host: str | None, port: int | None, data_dir: Path | Non
     """
     import uvicorn
 
-    from app.server import create_app
     from backend.logs import configure_logs
+
+    with redirect_stdout(None):  # Dash announces the version of React.
+        from app.server import create_app
 
     config = server_config(host=host, port=port, data_dir=data_dir)
     configure_logs(config)
@@ -39,7 +42,7 @@ def command(demo: bool, host: str | None, port: int | None, data_dir: Path | Non
         _add_demo(application.state.server)
     shown_host = f"[{config.host}]" if ":" in config.host else config.host
     address = config.public_url or f"http://{shown_host}:{listener.getsockname()[1]}"
-    logging.getLogger("dtu").info("DTU Explorer is at %s/ and keeps its data in %s", address, config.data_dir)
+    _announce(application.state.server, address)
     options = uvicorn.Config(
         application,
         log_config=None,
@@ -53,6 +56,18 @@ def command(demo: bool, host: str | None, port: int | None, data_dir: Path | Non
     )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(options).run([listener])
+
+
+def _announce(server: "Server", address: str) -> None:
+    config, shown = server.config, f"{address}/"
+    config.address_file.unlink(missing_ok=True)
+    if not server.accounts_required:
+        with_key = f"{address}/enter/{server.key}"
+        config.address_file.touch(0o600, exist_ok=False)
+        config.address_file.write_text(with_key + "\n")
+        if sys.stderr.isatty():  # A log file may be readable by the very users whom the key keeps out.
+            shown = with_key
+    logging.getLogger("dtu").info("DTU Explorer is at %s and keeps its data in %s", shown, config.data_dir)
 
 
 def _listen(config: "Config") -> socket.socket:

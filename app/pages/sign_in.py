@@ -6,9 +6,9 @@ from typing import Any
 from dash import html
 
 from app.components.actions import action, action_form, password_field, text_field
-from app.components.layout import card, muted
+from app.components.layout import card, empty_state, muted
 from app.routing import navigate, page, url
-from backend.context import Context
+from backend.context import OWN_USER_ONLY, Context
 from backend.services import accounts
 from dtu_engine.errors import InputError
 
@@ -37,6 +37,8 @@ def login_page(context: Context, next: str = "/") -> Any:
     if context.caller.signed_in or accounts.needs_setup(context):
         navigate(_on_this_site(next) if context.caller.signed_in else url("/setup"), replace=True)
         return None
+    if not context.server.accounts_required:
+        return empty_state("This server is private", OWN_USER_ONLY, symbol="lock")
     fields = [text_field("name", "Name", autoComplete="username"), password_field("password", "Password")]
     form = action_form(sign_in, *fields, submit="Sign in", next=next)
     hint = muted("No account, or forgot your password? Ask an admin of this server.")

@@ -19,9 +19,13 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def new_secret() -> str:
+    return f"dtu_{secrets.token_urlsafe(32)}"
+
+
 def issue(session: Session, purpose: Purpose, days: float | None, **fields: str | None) -> tuple[TokenRow, str]:
     """Store a new token and return it with its secret, which cannot be shown again."""
-    secret = f"dtu_{secrets.token_urlsafe(32)}"
+    secret = new_secret()
     expires = None if days is None else now() + timedelta(days=days)
     row = TokenRow(purpose=purpose, digest=_digest(secret), expires=expires, **fields)
     session.add(row)

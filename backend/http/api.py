@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from backend import routes
 from backend.config import Config
-from backend.context import LINKS_COOKIE, current_context
+from backend.context import LINKS_COOKIE, SESSION_COOKIE, current_context
 from backend.errors import NotFound
 from backend.http.guard import MAX_LINKS, Guard, held_links
 from backend.http.problems import HANDLED, ErrorBody, respond_to
@@ -58,6 +58,7 @@ def create_api(config: Config, routers: Sequence[APIRouter] = ()) -> FastAPI:
         api.include_router(router, prefix="/api", responses=refused, dependencies=[Depends(_BEARER)])
     api.mount("/api", _Unknown(list(api.routes)))
     api.add_api_route("/share/{secret}", _open_link, include_in_schema=False)
+    api.add_api_route("/enter/{key}", _enter, include_in_schema=False)
     return api
 
 
@@ -92,3 +93,11 @@ def _open_link(secret: str, request: Request) -> Response:
         return Response("This link has expired or was revoked. Ask for a new one.", 404, media_type="text/plain")
     ctx.cookies[LINKS_COOKIE] = ".".join(list(dict.fromkeys([secret, *held_links(request)]))[:MAX_LINKS])
     return RedirectResponse(ctx.config.prefix + page, 303)
+
+
+def _enter(key: str) -> Response:
+    ctx = current_context()
+    # A browser sends a cookie to every port of a host, other users' too, so it gets none that it can do without.
+    if ctx.server.is_key(key) and not ctx.caller.local:
+        ctx.cookies[SESSION_COOKIE] = key
+    return RedirectResponse(ctx.config.prefix + "/", 303)

@@ -16,6 +16,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from backend.auth import tokens
+from backend.auth.local import is_own_connection
 from backend.config import is_loopback
 from backend.context import CURRENT, LINKS_COOKIE, LOCAL, SESSION_COOKIE, Caller, Context
 from backend.errors import DISK_FULL, Forbidden, Refusal, TooLarge, is_disk_full
@@ -110,13 +111,13 @@ class Guard:
             raise Forbidden("Pages of other sites may not use this server.")
 
     async def _identify(self, request: HTTPConnection) -> Caller:
-        if not self._server.accounts_required:
-            return LOCAL
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             offered = [bearer.strip()]
         else:
             offered = [request.cookies.get(SESSION_COOKIE, ""), *held_links(request)]
+        if not self._server.accounts_required and await self._is_own_user(request, offered[0]):
+            return LOCAL
         address = request.client.host if request.client else ""
         if not any(offered):
             return Caller(address=address)
@@ -126,6 +127,12 @@ class Guard:
                 return tokens.identify(session, offered, address)
 
         return await run_in_threadpool(look_up)
+
+    async def _is_own_user(self, request: HTTPConnection, offered: str) -> bool:
+        if self._server.is_key(offered):
+            return True
+        client, server = request.scope.get("client"), request.scope.get("server")
+        return bool(client and server and await run_in_threadpool(is_own_connection, tuple(client), tuple(server)))
 
     def _mark(self, headers: MutableHeaders, request: HTTPConnection, ctx: Context) -> None:
         for name, value in _HEADERS.items():

@@ -115,6 +115,8 @@ def in_process(data_dir, create=create_api, **settings):
     """A client of an application in this process. Its jobs are real processes."""
     config = Config(**{"data_dir": data_dir, "job_threads": 1, "min_free_gb": 0.01} | settings)
     with TestClient(create(config), base_url="http://localhost") as http:
+        if not http.app.state.server.accounts_required:  # This client has no connection to be recognised by.
+            http.headers["Authorization"] = f"Bearer {http.app.state.server.key}"
         yield Api(http)
 
 
