@@ -9,6 +9,9 @@ EXON, CDS, STOP_CODON, OTHER = 0, 1, 2, 3
 
 FINE, TOO_FEW_COLUMNS, BAD_POSITION, BAD_STRAND, OPEN_QUOTE, SEQUENCES = 0, 1, 2, 3, 4, 5
 
+REPEATS = 31
+"""The cell of a key's row that says whether it may recur in a line, as `tag` does in a GTF file."""
+
 _TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _HASH, _SEMICOLON, _EQUALS = b'\t\n\r "#;='
 _PLUS, _MINUS, _DOT, _QUESTION, _ZERO, _GREATER = b"+-.?0>"
 
@@ -54,6 +57,7 @@ def _position(text: np.ndarray, start: int, end: int) -> int:
 def _attributes(text: np.ndarray, at: int, end: int, keys: np.ndarray, spans: np.ndarray, wanted: int) -> int:
     """Store where the values of `keys` lie, until `wanted` of the first two are found.
 
+    The span of a key that recurs reaches from its first value to its last.
     Returns where it stopped, or -1 if the line ends within the quotes of one of those two.
     """
     while at < end and wanted != 0:
@@ -81,6 +85,8 @@ def _attributes(text: np.ndarray, at: int, end: int, keys: np.ndarray, spans: np
                 if closer == _QUOTE and at == end:
                     return -1
                 wanted -= 1
+        elif key >= 0 and keys[key, REPEATS]:
+            spans[key, 1] = at
         at += 1
     return at
 
@@ -96,7 +102,7 @@ def scan(
     spans: np.ndarray,
     tabs: np.ndarray,
 ) -> tuple[int, int, int, int]:
-    """Fill `rows` (kind, start, end, record, line) and each record's `spans`: keys, chromosome, type, strand.
+    """Fill `rows` (kind, start, end, record, line, phase) and each record's `spans`: keys, chromosome, type, strand.
 
     Adjacent exon and coding rows share a record while their chromosome, strand and first two keys stay the same,
     so most lines are read only as far as those keys, of which `links` are to be expected. `tabs` is room for eight.
@@ -147,6 +153,8 @@ def scan(
         in_part = kind >= 0
         rows[n_rows, 0] = kind if kind >= 0 else OTHER
         rows[n_rows, 1], rows[n_rows, 2], rows[n_rows, 3], rows[n_rows, 4] = start - 1, stop, n_records - 1, line
+        phase = int(text[tabs[6] + 1]) - _ZERO if kind == CDS else 0
+        rows[n_rows, 5] = phase if 0 < phase < 3 else 0
         n_rows += 1
     return n_rows, n_records, FINE, 0
 

@@ -29,10 +29,12 @@ def assemble(
     starts: np.ndarray,
     ends: np.ndarray,
     join_adjacent: bool = False,
+    phases: np.ndarray | None = None,
 ) -> Annotation:
     """Build gene models from parts in any order; `owner` is the row of `transcripts` of each.
 
-    A part is an exon, or where `coding` is set, a CDS row or stop codon.
+    A part is an exon, or where `coding` is set, a CDS row or stop codon. With `phases`, the column `cds_phase`
+    is that of each transcript's first coding part.
 
     Transcripts without parts are dropped, and those with coding rows alone get these as exons. Exons of one
     transcript that overlap are joined. Text columns that `transcripts` lacks are left empty.
@@ -41,6 +43,12 @@ def assemble(
     cds_start, cds_end = np.full(count, _BEYOND), np.full(count, -1)
     np.minimum.at(cds_start, owner[coding], starts[coding])
     np.maximum.at(cds_end, owner[coding], ends[coding])
+    cds_phase = np.zeros(count, np.int64)
+    if phases is not None:
+        at = np.flatnonzero(phases)
+        minus = (transcripts["strand"] == "-").to_numpy()[owner[at]]
+        at = at[np.where(minus, ends[at] == cds_end[owner[at]], starts[at] == cds_start[owner[at]])]
+        cds_phase[owner[at]] = phases[at]
     has_exons = np.bincount(owner[~coding], minlength=count) > 0
     exons = ~coding | ~has_exons[owner]
 
@@ -58,6 +66,8 @@ def assemble(
     starts, ends = starts[first], reach[np.append(first[1:], len(reach)) - 1]
 
     table = transcripts.assign(cds_start=np.where(cds_end < 0, -1, cds_start), cds_end=cds_end)
+    if phases is not None:
+        table["cds_phase"] = cds_phase
     table = table.assign(**{name: "" for name in _COLUMNS if name not in table}).take(kept).reset_index(drop=True)
     table = table[_COLUMNS + [name for name in table if name not in _COLUMNS]]
     table["transcript_id"] = _unique_ids(table["transcript_id"], table["chrom"])

@@ -10,13 +10,14 @@ from dtu_engine.annotation._kernels import CDS, EXON, OTHER
 from dtu_engine.annotation.assemble import assemble, first_filled
 from dtu_engine.annotation.flattened import bins_as_annotation, read_bins
 from dtu_engine.annotation.loci import split_assembled_loci
-from dtu_engine.annotation.models import Annotation
+from dtu_engine.annotation.models import TAGS, Annotation
 from dtu_engine.annotation.rows import Rows, find_dialect, read_rows
 from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.errors import InputError
 
 _LABELS = ("transcript_name", "gene_name", "gene_biotype", "transcript_biotype")
-_GTF_KEYS = ("transcript_id", "gene_id", *_LABELS, "gene_type", "transcript_type", "gene", "gene_symbol")
+_FLAGS = ("tag", "transcript_support_level", "partial", "start_range", "end_range")
+_GTF_KEYS = ("transcript_id", "gene_id", *_LABELS, "gene_type", "transcript_type", "gene", "gene_symbol", *_FLAGS)
 _GTF_KEYS_ASSEMBLED = ("ref_gene_id", "ref_gene_name")
 _GFF_KEYS = ("Parent", "ID", "Name", "biotype", "geneID", *_GTF_KEYS, *_GTF_KEYS_ASSEMBLED)
 
@@ -37,7 +38,8 @@ def read_annotation(path: Path, runtime: Runtime = SERIAL) -> Annotation:
     if not np.isin(rows.kind, (EXON, CDS)).any():
         raise InputError(f"{path} has no exon rows, so it describes no transcripts. Give the full GTF or GFF3 file.")
     transcripts, parts, owner = (_link_gff3 if dialect == "gff3" else _link_gtf)(path, rows, parts)
-    annotation = assemble(transcripts, owner, rows.kind[parts] != EXON, rows.start[parts], rows.end[parts])
+    coding, starts, ends = rows.kind[parts] != EXON, rows.start[parts], rows.end[parts]
+    annotation = assemble(_with_flags(transcripts), owner, coding, starts, ends, phases=rows.phase[parts])
     return split_assembled_loci(annotation)
 
 
@@ -60,6 +62,27 @@ def _labels(records: pd.DataFrame) -> pd.DataFrame:
             "transcript_biotype": _either(records["transcript_biotype"], records["transcript_type"]),
             "reference_gene": records["ref_gene_id"],
         }
+        | {key: records[key] for key in _FLAGS}
+    )
+
+
+def _with_flags(transcripts: pd.DataFrame) -> pd.DataFrame:
+    """Replace the attributes in `_FLAGS` by the columns `tags` and `support_level`."""
+    # NCBI names the open ends of a partial transcript by their side on the genome, and in a GTF file not at all.
+    left, right = transcripts["start_range"] != "", transcripts["end_range"] != ""
+    unnamed = (transcripts["partial"] == "true") & ~left & ~right
+    minus = transcripts["strand"] == "-"
+    partial = {"mRNA_start_NF": left.mask(minus, right) | unnamed, "mRNA_end_NF": right.mask(minus, left) | unnamed}
+    codes, texts = pd.factorize(transcripts["tag"])
+    bits = np.zeros(len(transcripts), np.int64)
+    for position, tag in enumerate(TAGS):
+        has_tag = texts.str.contains(tag.replace("_", "[_ ]"))[codes] | np.asarray(partial.get(tag, False))
+        bits |= has_tag.astype(np.int64) << position
+    codes, kinds = pd.factorize(bits)
+    joined = [",".join(tag for position, tag in enumerate(TAGS) if kind >> position & 1) for kind in kinds]
+    level = transcripts["transcript_support_level"].str.slice(0, 1)
+    return transcripts.drop(columns=list(_FLAGS)).assign(
+        tags=pd.array(joined, dtype="str").take(codes), support_level=level.where(level.str.isdigit(), "")
     )
 
 
@@ -131,6 +154,8 @@ def _link_gff3(path: Path, rows: Rows, parts: np.ndarray) -> tuple[pd.DataFrame,
     declared_gene = _either(gene["gene_id"], own["gene_id"], own["geneID"], part["gene_id"])
     transcripts = pd.DataFrame({name: _either(of_own[name], of_gene[name], of_part[name]) for name in of_own})
     transcripts = transcripts.assign(
+        # A gene is partial if any of its transcripts is.
+        **{key: of_own[key].where(own["ID"] != "", of_part[key]) for key in _FLAGS},
         transcript_id=_public_id(
             links["ID"], _either(own["transcript_id"], part["transcript_id"].mask(own["ID"] != "", ""))
         ),

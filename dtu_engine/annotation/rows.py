@@ -38,6 +38,8 @@ class Rows:
     end: np.ndarray
     record: np.ndarray
     line: np.ndarray
+    phase: np.ndarray
+    """The bases before the first whole codon of a CDS row; 0 for other rows."""
     records: pd.DataFrame
     """Text columns: the chosen attributes (empty where absent), `chrom`, `type` and `strand`."""
 
@@ -93,8 +95,8 @@ def read_rows(path: Path, keys: Sequence[str], links: int = 2, runtime: Runtime 
     names = [*keys, "chrom", "type", "strand"]
     columns = {name: pd.Series(text, dtype="str") for name, text in zip(names, texts, strict=True)}
     columns["strand"] = columns["strand"].replace("?", ".")
-    kind, start, end, record, line = numbers
-    return Rows(kind, start, end, record, line, pd.DataFrame(columns))
+    kind, start, end, record, line, phase = numbers
+    return Rows(kind, start, end, record, line, phase, pd.DataFrame(columns))
 
 
 class _Scanned(NamedTuple):
@@ -115,7 +117,7 @@ def _scan(chunk: bytes, words: np.ndarray, links: int) -> _Scanned:
     line_ends = np.flatnonzero(text == ord("\n"))
     # A row has at least seven tabs, so a flood of empty lines needs no room.
     room = min(len(line_ends), len(text) // 8) + 1
-    rows, spans = np.empty((room, 5), np.int64, order="F"), np.empty((room, len(words) + 3, 2), np.int64)
+    rows, spans = np.empty((room, 6), np.int64, order="F"), np.empty((room, len(words) + 3, 2), np.int64)
     rules, tabs = (_words(_TYPES), words, links), np.zeros(8, np.int64)
     n_rows, n_records, status, line = _kernels.scan(text, line_ends, *rules, rows, spans, tabs)
     texts = [_strings(text, spans[:n_records], at) for at in range(len(words) + 3) if links == 2 or at != 1]
@@ -148,9 +150,12 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 
 def _words(words: Sequence[str]) -> np.ndarray:
-    table = np.zeros((len(words), 32), np.uint8)
+    from dtu_engine.annotation._kernels import REPEATS
+
+    table = np.zeros((len(words), REPEATS + 1), np.uint8)
     for row, word in zip(table, words, strict=True):
         row[: len(word) + 1] = [len(word), *word.lower().encode()]
+        row[REPEATS] = word == "tag"
     return table
 
 

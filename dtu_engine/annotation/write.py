@@ -22,9 +22,12 @@ def _lines(annotation: Annotation) -> Iterator[str]:
         attributes = " ".join(
             f'{key} "{transcript[key].translate(_UNSAFE)}";' for key in _ATTRIBUTES if transcript[key]
         )
+        attributes += "".join(f' tag "{tag}";' for tag in transcript.get("tags", "").split(",") if tag)
+        if level := transcript.get("support_level"):
+            attributes += f' transcript_support_level "{level}";'
         exons = annotation.exons(row)
         parts = [("transcript", exons[0][0], exons[-1][1], "."), *(("exon", start, end, ".") for start, end in exons)]
-        coded = 0
+        coded = -transcript.get("cds_phase", 0)
         for start, end in reversed(exons) if transcript["strand"] == "-" else exons:
             start, end = max(start, transcript["cds_start"]), min(end, transcript["cds_end"])
             if start < end:

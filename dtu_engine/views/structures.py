@@ -34,6 +34,9 @@ class Structure:
     strand: str = "+"
     cds: Span | None = None
     """From the start codon to the end of the stop codon."""
+    incomplete_start: bool = False
+    incomplete_end: bool = False
+    """Whether the model only breaks off at its 5′ or 3′ end."""
 
     @classmethod
     def of(cls, annotation: Annotation, transcript: int) -> Self:
@@ -44,6 +47,31 @@ class Structure:
 
     def bases_in(self, start: int, end: int) -> int:
         return sum(max(0, min(end, right) - max(start, left)) for left, right in self.exons)
+
+    @property
+    def length(self) -> int:
+        return sum(end - start for start, end in self.exons)
+
+    @property
+    def introns(self) -> list[Span]:
+        return [(left[1], right[0]) for left, right in pairwise(self.exons)]
+
+    def offset(self, position: int) -> int | None:
+        """How many bases of the transcript come before a base of the genome; None if that is not exonic."""
+        if not any(start <= position < end for start, end in self.exons):
+            return None
+        return self.bases_in(position + 1, self.exons[-1][1]) if self.strand == "-" else self.bases_in(0, position)
+
+    def on_genome(self, first: int, stop: int) -> list[Span]:
+        """Where the transcript's bases from `first` up to `stop` lie, in ascending order."""
+        if self.strand == "-":
+            first, stop = self.length - stop, self.length - first
+        spans = []
+        for start, end in self.exons:
+            if max(first, 0) < min(stop, end - start):
+                spans.append((start + max(first, 0), min(start + stop, end)))
+            first, stop = first - (end - start), stop - (end - start)
+        return spans
 
     @property
     def coding_length(self) -> int:
@@ -75,7 +103,17 @@ def compare_structures(first: Structure, second: Structure) -> list[Difference]:
 
     The stretches that are exonic in both act as anchors. Each gap between two anchors holds one splicing event, and
     what lies outside them is a change of start or end. Isoforms that share no base have other first and last exons.
+    Nothing is reported at an end where either isoform is incomplete.
     """
+    hidden: list[EventType] = []
+    if first.incomplete_start or second.incomplete_start:
+        hidden += ["TSS", "AF"]
+    if first.incomplete_end or second.incomplete_end:
+        hidden += ["TES", "AL"]
+    return [difference for difference in _differences(first, second) if difference.type not in hidden]
+
+
+def _differences(first: Structure, second: Structure) -> list[Difference]:
     shared = [(max(a, c), min(b, d)) for a, b in first.exons for c, d in second.exons if max(a, c) < min(b, d)]
     left, right = min(first.exons[0][0], second.exons[0][0]), max(first.exons[-1][1], second.exons[-1][1])
     if not shared:
@@ -94,6 +132,11 @@ def compare_structures(first: Structure, second: Structure) -> list[Difference]:
         extra = second.bases_in(*gap) - first.bases_in(*gap)
         found.append(Difference(kind, min(start for start, _ in own), max(end for _, end in own), extra))
     return found if forward else found[::-1]
+
+
+def own_spans(structure: Structure, other: Structure) -> list[Span]:
+    """The stretches that are exonic in `structure` but not in `other`."""
+    return [piece for span in private_spans(structure, other) for piece in _clip(structure.exons, span)]
 
 
 def private_spans(first: Structure, second: Structure) -> list[Span]:
