@@ -15,7 +15,7 @@ from dtu_engine.design.model import Design
 from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.io.tsv import write_tsv
-from dtu_engine.settings import Settings
+from dtu_engine.settings import RecordedSettings, Settings, as_recorded
 from dtu_engine.thresholds import CALL_LEVEL
 
 GENE_COLUMNS = {
@@ -89,7 +89,7 @@ class RunRecord(BaseModel):
     """Everything needed to understand and repeat a run; written as run.json."""
 
     format_version: int = 1
-    settings: Settings
+    settings: RecordedSettings
     """As they were applied, with every automatic choice filled in."""
     automatic: list[str] = []
     """The settings that were left out, and so chosen to suit these data and this method."""
@@ -110,7 +110,7 @@ class RunRecord(BaseModel):
     @property
     def requested(self) -> Settings:
         """The settings without the automatic choices, which may not suit other data or another method."""
-        return Settings(**self.settings.model_dump(exclude=set(self.automatic)))
+        return as_recorded(Settings, self.settings.model_dump(exclude=set(self.automatic)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,9 @@
 """How to analyse a dataset. The CLI, the API, the forms and the Python API all use this one model."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, GetPydanticSchema
+from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema, ValidationError
 from pydantic_core import core_schema
 
 from dtu_engine.catalog.bins import BINS
@@ -45,3 +45,30 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     bootstraps: int = Field(0, ge=0, le=1000, description="Bootstrap rounds for transcripts estimated from alignments.")
     min_delta: float | None = Field(None, ge=0, lt=1, description=f"The change in PSI that {_CUT_OFF} test against.")
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of anything random.")
+
+
+Options = TypeVar("Options", bound=BaseModel)
+
+
+def as_recorded(model: type[Options], stored: Any) -> Options:
+    """Options as an earlier run stored them, which today's limits and choices need not allow.
+
+    A value that is no longer offered is kept, and an option that no longer exists is passed over.
+    """
+    try:
+        return model.model_validate(stored)
+    except ValidationError as error:
+        outdated = ("extra_forbidden", "literal_error", "greater_than", "less_than")
+        if not all(found["type"].startswith(outdated) for found in error.errors()):
+            raise
+        refused = {str(found["loc"][0]) for found in error.errors()}
+    kept = {}
+    for name in refused & set(model.model_fields):
+        default = model.model_fields[name].default
+        kept[name] = as_recorded(type(default), stored[name]) if isinstance(default, BaseModel) else stored[name]
+    if not all(isinstance(value, str | int | float | list | BaseModel) for value in kept.values()):
+        return model.model_validate(stored)
+    return model.model_validate({name: stored[name] for name in stored if name not in refused}).model_copy(update=kept)
+
+
+RecordedSettings = Annotated[Settings, BeforeValidator(lambda stored: as_recorded(Settings, stored))]

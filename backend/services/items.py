@@ -14,6 +14,7 @@ from backend.schemas import UNFINISHED, Files, Item, ItemChange, ItemHead, ItemR
 from backend.storage import housekeeping
 from backend.storage.models import ItemRow, UploadRow, item_uploads, now
 from backend.storage.sources import complete_uploads, plan_staging
+from dtu_engine.settings import as_recorded
 
 
 def create_item(
@@ -182,4 +183,5 @@ def _head(ctx: Context, row: ItemRow) -> ItemHead:
 
 
 def _item(ctx: Context, row: ItemRow) -> Item[Any, Any]:
-    return kind_named(row.kind).item(**dict(_head(ctx, row)), settings=row.settings, summary=row.summary)
+    kind = kind_named(row.kind)
+    return kind.item(**dict(_head(ctx, row)), settings=as_recorded(kind.settings, row.settings), summary=row.summary)

@@ -14,7 +14,7 @@ from backend.schemas import Name, Versioned
 from backend.storage.staging import NamedFile, Staging
 from dtu_engine.errors import InputError
 from dtu_engine.result import RunRecord
-from dtu_engine.settings import Settings
+from dtu_engine.settings import RecordedSettings, Settings
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -23,7 +23,7 @@ MAX_MANIFEST_BYTES = 2**20
 
 class Manifest(Versioned):
     name: Name
-    settings: Settings
+    settings: RecordedSettings
 
 
 def pack_analysis(name: str, settings: Settings, result_file: Path, target: Path) -> None:

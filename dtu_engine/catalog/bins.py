@@ -6,7 +6,7 @@ A definition is `count(alignments: Alignments, annotation: Annotation, settings:
 
 from dataclasses import dataclass
 
-from dtu_engine.catalog.entries import Entry, FeatureKind
+from dtu_engine.catalog.entries import Catalog, Entry, FeatureKind
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def _bins(function: str, label: str, kind: FeatureKind, summary: str) -> Bins:
     return Bins(f"dtu_engine.counting.bins.{function}", label, summary, kind)
 
 
-BINS: dict[str, Bins] = {
+BINS: dict[str, Bins] = Catalog(lambda name: Bins("", name, "", "unknown")) | {
     "dexseq-noaggreg": _bins(
         "parts:count_separate",
         "Exon bins",

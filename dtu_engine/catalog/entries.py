@@ -3,7 +3,9 @@
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
+
+from dtu_engine.errors import InputError
 
 FeatureKind = Literal["transcript", "exon", "junction", "exon-junction", "class", "event", "gene", "unknown"]
 FEATURE_KINDS: tuple[FeatureKind, ...] = get_args(FeatureKind)
@@ -34,4 +36,24 @@ class Entry:
     summary: str
 
     def load(self) -> Callable[..., Any]:
+        if not self.function:
+            raise InputError(f"'{self.label}' is no longer offered. Choose another.")
         return pkgutil.resolve_name(self.function)
+
+
+E = TypeVar("E", bound=Entry)
+
+
+class Catalog(dict[str, E]):
+    """Entries by name. A stored record may name one that is no longer offered, and then gets a stand-in to show."""
+
+    def __init__(self, stand_in: Callable[[str], E]) -> None:
+        self._stand_in = stand_in
+
+    def __missing__(self, name: str) -> E:
+        return self._stand_in(name)
+
+    def __or__(self, entries: Any) -> Any:
+        joined = Catalog(self._stand_in)
+        joined.update({**self, **entries})
+        return joined

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dtu_engine.catalog.entries import Entry
+from dtu_engine.catalog.entries import Catalog, Entry
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Filter(Entry):
 
 _RULES = "dtu_engine.filters.rules"
 
-FILTERS: dict[str, Filter] = {
+FILTERS: dict[str, Filter] = Catalog(lambda name: Filter("", name, "", reason="at {:g}")) | {
     "none": Filter(f"{_RULES}:keep_all", "None", "Drop nothing."),
     "isoform": Filter(
         f"{_RULES}:by_usage",

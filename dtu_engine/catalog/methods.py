@@ -7,7 +7,7 @@ A method is `test(counts: Counts, design: Design, settings: Settings, runtime: R
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dtu_engine.catalog.entries import Entry, FeatureKind
+from dtu_engine.catalog.entries import Catalog, Entry, FeatureKind
 
 Question = Literal["usage", "splicing", "expression"]
 
@@ -62,7 +62,7 @@ def _with_bootstraps(method: Method) -> Method:
     return replace(method, kinds=("transcript",), needs_bootstraps=True)
 
 
-METHODS: dict[str, Method] = {
+METHODS: dict[str, Method] = Catalog(lambda name: Method("", name, "")) | {
     "adaptive": Method(
         "dtu_engine.methods.adaptive:test",
         "Adaptive",

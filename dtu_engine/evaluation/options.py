@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, field_validator
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.errors import InputError
-from dtu_engine.settings import BinsName, MethodName, Settings
+from dtu_engine.settings import BinsName, MethodName, RecordedSettings
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.thresholds import SCORED_LEVELS
 
@@ -59,7 +59,7 @@ class Run(BaseModel):
     """One finished analysis of a grid."""
 
     name: str
-    settings: Settings
+    settings: RecordedSettings
     true_threshold: float | None
     """Set where isoforms were dropped by their true usage."""
     features: int

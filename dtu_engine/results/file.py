@@ -19,7 +19,6 @@ import pyarrow.parquet as pq
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS
-from dtu_engine.catalog.methods import METHODS
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.errors import InputError, listing
@@ -139,7 +138,7 @@ class ResultFile:
     @property
     def of_usage(self) -> bool:
         """False for the methods that test expression."""
-        return METHODS[self.record.settings.method].of_usage
+        return self.record.settings.level is None
 
     @property
     def effect_column(self) -> str:
