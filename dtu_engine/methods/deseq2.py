@@ -64,7 +64,7 @@ class _Analysis:
 
     def run(self, runtime: Runtime) -> list[Tests]:
         prior = self._fit(np.flatnonzero(self.base_mean > 0), None, runtime.stage(0, 0.9, "Estimating dispersions"))
-        cell_of = self.model.cells[1]
+        cell_of = self.model.cell_of
         replicates = np.bincount(cell_of)[cell_of]
         outlying = self.cooks > special.fdtri(len(self.design.columns), self.model.residual_df, 0.99)
         replaceable = replicates >= REPLICATES_TO_REPLACE
@@ -149,7 +149,7 @@ def _cooks_distances(
     model: Model, counts: np.ndarray, sizes: np.ndarray, means: np.ndarray, leverage: np.ndarray
 ) -> np.ndarray:
     """Each count's influence on its row's fit, under a dispersion that an outlier cannot inflate."""
-    cell_of, scaled = model.cells[1], counts / sizes
+    cell_of, scaled = model.cell_of, counts / sizes
     judged = np.flatnonzero(np.bincount(cell_of) >= REPLICATES_TO_JUDGE)
     if not len(judged):
         return np.zeros(counts.shape)

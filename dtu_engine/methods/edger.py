@@ -29,12 +29,13 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
     libraries, model = tmm_library_sizes(values, runtime), Model(design.matrix)
     trend = fit_trend(model, values, libraries, runtime.stage(0, 0.8, "Estimating dispersions"))
     gene, several, totals = counts.gene_index, counts.gene_sizes > 1, counts.sum_by_gene(values)
+    models = codings(design)
 
     def deviances(rows: slice) -> list[np.ndarray]:
         y, dispersion = values[rows], trend.dispersion[rows]
         first, last = gene[rows][[0, -1]]
         found = [fit_glm(model, y, libraries, dispersion).deviance]
-        for coding, tested in codings(design):
+        for coding, tested in models:
             change = shrunken_coefficients(coding, totals[first : last + 1], libraries, GENE_DISPERSION)[:, -tested:]
             sizes = libraries * np.exp(change @ coding.matrix[:, -tested:].T)[gene[rows] - first]
             found.append(fit_glm(coding.without_last(tested), y, sizes, dispersion).deviance)

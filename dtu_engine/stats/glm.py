@@ -11,6 +11,7 @@ import numpy as np
 
 from dtu_engine.stats import glm_kernels
 from dtu_engine.stats.linear import Model, floats
+from dtu_engine.stats.linear_kernels import System
 
 MIN_DISPERSION = 1e-8
 
@@ -48,8 +49,9 @@ def fit_glm(
         np.empty((detailed, samples)),
     )
     dispersions = np.full(rows, dispersion, dtype=np.float64)
-    glm_kernels.fit_rows(_work(model, counts), floats(counts), *_with_logs(sizes), dispersions, floor, *outputs)
-    return GlmFit(*outputs)
+    work = _work(model, counts, tested)
+    glm_kernels.fit_rows(work, floats(counts), *_with_logs(sizes), dispersions, floor, *outputs)
+    return GlmFit(outputs[0][:, model.eliminated(tested).order], *outputs[1:])
 
 
 def maximise_dispersion(
@@ -119,10 +121,7 @@ def _with_logs(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return sizes, np.log(sizes)
 
 
-def _work(model: Model, counts: np.ndarray) -> glm_kernels.Work:
-    # Copies, because threads that share an array contend for its reference count.
-    cells, cell_of = (array.copy() for array in model.cells)
-    count, size = cells.shape
-    lengths = [counts.shape[1]] * 4 + [len(cell_of)] * 3 + [size] * 2 + [count] * 4
-    vectors = [np.zeros(length) for length in lengths]
-    return glm_kernels.Work._make([cells, cell_of, *vectors, np.zeros((size, size))])
+def _work(model: Model, counts: np.ndarray, tested: int = 0) -> glm_kernels.Work:
+    system, (samples, size) = System.of(model.eliminated(tested)), model.matrix.shape
+    lengths = [counts.shape[1]] * 4 + [samples] * 3 + [size] * 2 + [len(system.cells)] * 4
+    return glm_kernels.Work._make([system, *(np.zeros(length) for length in lengths)])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtu_engine.compute.accelerate import bare_kernel, inline
-from dtu_engine.stats.linear_kernels import cell_variances, factorise, last_information, solve
+from dtu_engine.stats.linear_kernels import System, cell_variances, factorise, last_information, log_determinant, solve
 
 MAX_STEPS = 100
 MAX_COEFFICIENT = 30 * math.log(2)
@@ -23,8 +23,7 @@ SHARP, STOPPED, UNFINISHED = range(3)
 class Work(NamedTuple):
     """The state of one row's fit, and scratch space. Each thread has its own."""
 
-    cells: np.ndarray
-    cell_of: np.ndarray
+    system: System
     y: np.ndarray
     mean: np.ndarray
     weight: np.ndarray
@@ -42,23 +41,22 @@ class Work(NamedTuple):
     linear_step: np.ndarray
     cell_weight: np.ndarray
     cell_value: np.ndarray
-    lower: np.ndarray
 
 
 @inline
 def _weigh_cells(work: Work) -> int:
     """Factorise the information of b for the current weights, and return its rank."""
-    n = len(work.cell_of)
-    for cell in range(len(work.cells)):
+    n = len(work.level)
+    for cell in range(len(work.linear)):
         work.cell_weight[cell] = work.cell_value[cell] = 0.0
     for i in range(n):
         weight, score = work.weight[i], work.score[i]
         if len(work.y) > n:
             share = weight / (weight + work.weight[n + i])
             weight, score = share * work.weight[n + i], score - share * (score + work.score[n + i])
-        work.cell_weight[work.cell_of[i]] += weight
-        work.cell_value[work.cell_of[i]] += score
-    return factorise(work.cells, work.cell_weight, work.lower)
+        work.cell_weight[work.system.cell_of[i]] += weight
+        work.cell_value[work.system.cell_of[i]] += score
+    return factorise(work.system, work.cell_weight)
 
 
 @bare_kernel
@@ -67,13 +65,13 @@ def _step(work: Work, longest: float) -> tuple[float, float]:
 
     Returns the largest change in a log mean, and twice the expected gain in log likelihood.
     """
-    n = len(work.cell_of)
+    n = len(work.level)
     paired = len(work.y) > n
     _weigh_cells(work)
-    solve(work.cells, work.lower, work.cell_value, work.beta_step, work.linear_step)
+    solve(work.system, work.cell_value, work.beta_step, work.linear_step)
     largest = gain = 0.0
     for i in range(n):
-        change = work.linear_step[work.cell_of[i]]
+        change = work.linear_step[work.system.cell_of[i]]
         if paired:
             both = work.weight[i] + work.weight[n + i]
             shift = (work.score[i] + work.score[n + i] - work.weight[i] * change) / both
@@ -88,21 +86,21 @@ def _step(work: Work, longest: float) -> tuple[float, float]:
     length = math.log1p(largest) / largest if largest > longest else 1.0
     for a in range(len(work.beta)):
         work.beta[a] += length * work.beta_step[a]
-    for cell in range(len(work.cells)):
+    for cell in range(len(work.linear)):
         work.linear[cell] += length * work.linear_step[cell]
         work.cell_value[cell] = math.exp(work.linear[cell])
     for i in range(n):
         if paired:
             work.level[i] += length * work.level_step[i]
             work.mean[n + i] = work.scale[i] = math.exp(work.level[i])
-        work.mean[i] = work.scale[i] * work.cell_value[work.cell_of[i]]
+        work.mean[i] = work.scale[i] * work.cell_value[work.system.cell_of[i]]
     return largest, gain
 
 
 @bare_kernel
 def _start(work: Work, counts: np.ndarray, sizes: np.ndarray, log_sizes: np.ndarray, row: int) -> None:
     """Load a row and start from the linear model of its log counts."""
-    n = len(work.cell_of)
+    n = len(work.level)
     size_row = min(row, len(sizes) - 1)
     for i in range(n):
         size = sizes[size_row, i]
@@ -113,7 +111,7 @@ def _start(work: Work, counts: np.ndarray, sizes: np.ndarray, log_sizes: np.ndar
             work.score[j] = math.log(work.y[j] + 0.1) - work.level[i] if size > 0.0 else 0.0
     for a in range(len(work.beta)):
         work.beta[a] = 0.0
-    for cell in range(len(work.cells)):
+    for cell in range(len(work.linear)):
         work.linear[cell] = 0.0
     _step(work, math.inf)
 
@@ -133,7 +131,7 @@ def _maximise(work: Work, alpha: float, tolerance: float) -> None:
 @inline
 def _score_with_floor(work: Work, alpha: float, floor: float) -> bool:
     """Fisher scoring in which means below `floor` count as `floor`, as in DESeq2. Returns whether it settled."""
-    n = len(work.cell_of)
+    n = len(work.level)
     log_floor = math.log(floor)
     for _ in range(MAX_STEPS):
         for j in range(len(work.y)):
@@ -142,7 +140,7 @@ def _score_with_floor(work: Work, alpha: float, floor: float) -> bool:
             work.weight[j] = mean * shrink
             work.score[j] = (work.y[j] - mean) * shrink
             if work.mean[j] < floor:
-                log_mean = work.level[j] + work.linear[work.cell_of[j]] if j < n else work.level[j - n]
+                log_mean = work.level[j] + work.linear[work.system.cell_of[j]] if j < n else work.level[j - n]
                 work.score[j] += work.weight[j] * (log_floor - log_mean)
         largest, gain = _step(work, math.inf)
         if not largest < MAX_COEFFICIENT or not math.isfinite(gain):
@@ -202,10 +200,10 @@ def fit_rows(
             deviance[row] = _deviance(work, alpha)
         if len(information):
             _expected_weights(work, alpha, floor)
-            last_information(work.lower, information, row)
-            cell_variances(work.cells, work.lower, work.beta_step, work.cell_value)
-            for i in range(len(work.cell_of)):
-                leverage[row, i] = work.weight[i] * work.cell_value[work.cell_of[i]]
+            last_information(work.system.lower, information, row)
+            cell_variances(work.system, work.beta_step, work.cell_value)
+            for i in range(len(work.level)):
+                leverage[row, i] = work.weight[i] * work.cell_value[work.system.cell_of[i]]
 
 
 @inline
@@ -225,7 +223,7 @@ def _digamma_parts(x: float) -> tuple[float, float]:
 @bare_kernel
 def _slope(work: Work, log_alpha: float, prior_mean: float, prior_precision: float) -> float:
     """The derivative in log dispersion of the Cox-Reid adjusted log likelihood plus a normal log prior."""
-    n = len(work.cell_of)
+    n = len(work.level)
     alpha = math.exp(log_alpha)
     size = 1.0 / alpha
     base, base_rest = _digamma_parts(size)
@@ -243,7 +241,7 @@ def _slope(work: Work, log_alpha: float, prior_mean: float, prior_precision: flo
             logs += math.log(product)
             product = 1.0
     _weigh_cells(work)
-    cell_variances(work.cells, work.lower, work.beta_step, work.cell_value)
+    cell_variances(work.system, work.beta_step, work.cell_value)
     adjustment = 0.0
     for i in range(n):
         first = work.weight[i]
@@ -252,9 +250,9 @@ def _slope(work: Work, log_alpha: float, prior_mean: float, prior_precision: flo
             inverse = 1.0 / (first + second)
             joint = first * second * inverse
             adjustment += (first * first + second * second) * inverse
-            adjustment += 2.0 * joint * joint * work.cell_value[work.cell_of[i]]
+            adjustment += 2.0 * joint * joint * work.cell_value[work.system.cell_of[i]]
         else:
-            adjustment += first * first * work.cell_value[work.cell_of[i]]
+            adjustment += first * first * work.cell_value[work.system.cell_of[i]]
     likelihood = size * (logs + math.log(product)) + linear
     return likelihood + 0.5 * alpha * adjustment - (log_alpha - prior_mean) * prior_precision
 
@@ -404,8 +402,5 @@ def profile_rows(
                 y = work.y[i]
                 total -= (y + size) * math.log(1.0 + alpha * work.mean[i])
                 if y > 0.0:
-                    total += _log_gamma(y + size) - base + y * (work.linear[work.cell_of[i]] + log_alpha)
-            for a in range(len(work.beta)):
-                if work.lower[a, a] > 0.0:
-                    total += math.log(work.lower[a, a])
-            profile[row, point] = total
+                    total += _log_gamma(y + size) - base + y * (work.linear[work.system.cell_of[i]] + log_alpha)
+            profile[row, point] = total - 0.5 * log_determinant(work.system)

@@ -1,11 +1,11 @@
 """Linear models fitted to many rows at once, each with its own weights."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from dtu_engine.design.model import Design
+from dtu_engine.stats.elimination import Elimination
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,17 +25,19 @@ class Model:
     """A model matrix, samples by coefficients, of full column rank."""
 
     matrix: np.ndarray
+    _eliminations: dict[int, Elimination] = field(default_factory=dict, init=False, repr=False)
+    _reduced: dict[int, "Model"] = field(default_factory=dict, init=False, repr=False)
 
-    @cached_property
-    def cells(self) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct rows of the matrix, and each sample's position among them."""
-        cells, cell_of = np.unique(self.matrix.round(12) + 0.0, axis=0, return_inverse=True)
-        return np.ascontiguousarray(cells), cell_of.ravel().astype(np.uint32)
+    def eliminated(self, tested: int = 0) -> Elimination:
+        """The matrix without the indicators of its donors, for fits that test the last `tested` coefficients."""
+        if tested not in self._eliminations:
+            self._eliminations[tested] = Elimination.of(self.matrix, tested)
+        return self._eliminations[tested]
 
-    @cached_property
-    def basis(self) -> np.ndarray:
-        """Orthonormal columns with the span of the matrix."""
-        return np.linalg.qr(self.matrix)[0]
+    @property
+    def cell_of(self) -> np.ndarray:
+        """A number for each sample, which it shares with the samples that have the same row."""
+        return self.eliminated().cells[1]
 
     @property
     def residual_df(self) -> int:
@@ -44,7 +46,7 @@ class Model:
     @property
     def is_one_way(self) -> bool:
         """Whether every group of equal rows has a free mean."""
-        return len(self.cells[0]) == self.matrix.shape[1]
+        return self.cell_of.max() + 1 == self.matrix.shape[1]
 
     @property
     def block_size(self) -> int:
@@ -53,18 +55,23 @@ class Model:
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """The unweighted least-squares fit to each row of `values` (rows by samples)."""
-        return values @ self.basis @ self.basis.T
+        return self.eliminated().project(values)
 
     def without_last(self, count: int) -> "Model":
-        return Model(self.matrix[:, :-count])
+        if count not in self._reduced:
+            self._reduced[count] = Model(self.matrix[:, :-count])
+        return self._reduced[count]
 
     def ordinary_least_squares(self, values: np.ndarray, tested: int = 0) -> LinearFit:
         """`least_squares` with equal weights, where all rows share one factorisation."""
-        basis, upper = np.linalg.qr(self.matrix)
+        parts = self.eliminated(tested)
+        basis, upper = parts.qr
         last = upper[len(upper) - tested :, len(upper) - tested :]
-        residuals = values - self.project(values)
+        residuals = values - parts.project(values)
+        dense = values @ np.linalg.solve(upper, basis.T).T
+        blocks = parts.block_means(values) - dense @ parts.block_means(parts.dense.T)
         return LinearFit(
-            values @ np.linalg.solve(upper, basis.T).T,
+            np.hstack([dense, blocks])[:, parts.order],
             np.einsum("ij,ij->i", residuals, residuals),
             np.full(len(values), float(self.residual_df)),
             np.broadcast_to(last.T @ last, (len(values), tested, tested)),
@@ -72,13 +79,13 @@ class Model:
 
     def least_squares(self, values: np.ndarray, weights: np.ndarray, tested: int = 0) -> LinearFit:
         """Fit each row of `values` with its `weights`; `tested` is the k of `LinearFit.information`."""
-        from dtu_engine.stats.linear_kernels import least_squares_rows  # Unweighted fits do without numba.
+        from dtu_engine.stats.linear_kernels import System, least_squares_rows  # Unweighted fits do without numba.
 
-        rows = len(values)
+        rows, parts = len(values), self.eliminated(tested)
         coefficients, information = np.empty((rows, self.matrix.shape[1])), np.empty((rows, tested, tested))
         squares, df = np.empty(rows), np.empty(rows)
-        least_squares_rows(floats(values), floats(weights), *self.cells, coefficients, squares, df, information)
-        return LinearFit(coefficients, squares, df, information)
+        least_squares_rows(floats(values), floats(weights), System.of(parts), coefficients, squares, df, information)
+        return LinearFit(coefficients[:, parts.order], squares, df, information)
 
 
 def codings(design: Design) -> list[tuple[Model, int]]:

@@ -1,24 +1,74 @@
 """Weighted least squares with other weights in every row, and the small dense algebra that the GLM kernels share.
 
-A model matrix arrives as its distinct rows (`cells`, cells by coefficients) and each sample's row in it (`cell_of`),
-so that the cost of the algebra follows the number of groups rather than the number of samples.
+A model matrix arrives as its distinct rows (`cells`), so that the cost of the algebra follows the number of groups
+rather than the number of samples, and without the indicators of its blocks (see `dtu_engine.stats.elimination`).
+A vector of coefficients holds those of the dense columns, and then one for each block.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from dtu_engine.compute.accelerate import bare_kernel, kernel
+from dtu_engine.compute.accelerate import bare_kernel, inline, kernel
+from dtu_engine.stats.elimination import Elimination
 
 PIVOT_TOLERANCE = 1e-12
+ROUNDING = 1e-14
+"""A value this close to its block's mean, as a share of itself, is that mean."""
+
+
+class System(NamedTuple):
+    """A model matrix, and its normal equations under the weights last given to `factorise`."""
+
+    cells: np.ndarray
+    cell_of: np.ndarray
+    starts: np.ndarray
+    """These three are those of `Elimination.cells`."""
+    centred: np.ndarray
+    """The cells less the weighted mean of their block."""
+    block_variance: np.ndarray
+    """One over each block's weight; zero for a block without weight."""
+    lower: np.ndarray
+    """The Cholesky factor of the centred cells' X'WX, with reciprocals on its diagonal."""
+
+    @classmethod
+    def of(cls, parts: Elimination) -> "System":
+        # Copies, because threads that share an array contend for its reference count.
+        cells, cell_of, starts = (array.copy() for array in parts.cells)
+        return cls(cells, cell_of, starts, cells.copy(), np.zeros(parts.blocks), np.zeros((cells.shape[1],) * 2))
+
+
+@inline
+def _centre(system: System, weights: np.ndarray) -> int:
+    """Centre the cells within their blocks, and return the number of blocks that have weight."""
+    cells, weighted_blocks = system.cells, 0
+    for block in range(len(system.block_variance)):
+        first, end = system.starts[block], system.starts[block + 1]
+        total = 0.0
+        for cell in range(first, end):
+            total += weights[cell]
+        variance = system.block_variance[block] = 1.0 / total if total > 0.0 else 0.0
+        weighted_blocks += total > 0.0
+        for a in range(cells.shape[1]):
+            mean = 0.0
+            for cell in range(first, end):
+                mean += weights[cell] * cells[cell, a]
+            mean *= variance
+            for cell in range(first, end):
+                gap = cells[cell, a] - mean
+                system.centred[cell, a] = gap if abs(gap) > ROUNDING * abs(mean) else 0.0
+    return weighted_blocks
 
 
 @bare_kernel
-def factorise(cells: np.ndarray, weights: np.ndarray, lower: np.ndarray) -> int:
-    """Write the Cholesky factor of X'WX into `lower`, with reciprocals on its diagonal, and return its rank.
+def factorise(system: System, weights: np.ndarray) -> int:
+    """Factorise X'WX for the `weights` of the cells, and return its rank.
 
     A coefficient that zero weights leave undetermined gets a zero column, which makes its solution zero.
     """
+    rank = _centre(system, weights)
+    cells, lower = system.centred, system.lower
     size = cells.shape[1]
     for a in range(size):
         for b in range(a + 1):
@@ -29,7 +79,6 @@ def factorise(cells: np.ndarray, weights: np.ndarray, lower: np.ndarray) -> int:
             if weighted != 0.0:
                 for b in range(a + 1):
                     lower[a, b] += weighted * cells[cell, b]
-    rank = 0
     for a in range(size):
         pivot = lower[a, a]
         smallest = PIVOT_TOLERANCE * pivot
@@ -46,8 +95,9 @@ def factorise(cells: np.ndarray, weights: np.ndarray, lower: np.ndarray) -> int:
 
 
 @bare_kernel
-def solve(cells: np.ndarray, lower: np.ndarray, scores: np.ndarray, solution: np.ndarray, fitted: np.ndarray) -> None:
+def solve(system: System, scores: np.ndarray, solution: np.ndarray, fitted: np.ndarray) -> None:
     """Solve X'WX solution = X' scores, and set `fitted` to X solution; `scores` and `fitted` are per cell."""
+    cells, lower = system.centred, system.lower
     size = cells.shape[1]
     for a in range(size):
         value = 0.0
@@ -66,11 +116,23 @@ def solve(cells: np.ndarray, lower: np.ndarray, scores: np.ndarray, solution: np
         for a in range(size):
             value += cells[cell, a] * solution[a]
         fitted[cell] = value
+    for block in range(len(system.block_variance)):
+        first, end = system.starts[block], system.starts[block + 1]
+        mean = 0.0
+        for cell in range(first, end):
+            mean += scores[cell]
+        mean *= system.block_variance[block]
+        for cell in range(first, end):
+            fitted[cell] += mean
+        solution[size + block] = fitted[first]
+        for a in range(size):
+            solution[size + block] -= system.cells[first, a] * solution[a]
 
 
 @bare_kernel
-def cell_variances(cells: np.ndarray, lower: np.ndarray, scratch: np.ndarray, variances: np.ndarray) -> None:
+def cell_variances(system: System, scratch: np.ndarray, variances: np.ndarray) -> None:
     """x'(X'WX)^-1 x for each cell's row x. Times a sample's weight, that is its leverage."""
+    cells, lower = system.centred, system.lower
     for cell in range(len(cells)):
         total = 0.0
         for a in range(cells.shape[1]):
@@ -80,6 +142,22 @@ def cell_variances(cells: np.ndarray, lower: np.ndarray, scratch: np.ndarray, va
             scratch[a] = value * lower[a, a]
             total += scratch[a] * scratch[a]
         variances[cell] = total
+    for block in range(len(system.block_variance)):
+        for cell in range(system.starts[block], system.starts[block + 1]):
+            variances[cell] += system.block_variance[block]
+
+
+@inline
+def log_determinant(system: System) -> float:
+    """Of X'WX, without the coefficients that are undetermined."""
+    total = 0.0
+    for a in range(len(system.lower)):
+        if system.lower[a, a] > 0.0:
+            total -= 2.0 * math.log(system.lower[a, a])
+    for variance in system.block_variance:
+        if variance > 0.0:
+            total -= math.log(variance)
+    return total
 
 
 @bare_kernel
@@ -100,16 +178,15 @@ def last_information(lower: np.ndarray, information: np.ndarray, row: int) -> No
 def least_squares_rows(
     values: np.ndarray,
     weights: np.ndarray,
-    cells: np.ndarray,
-    cell_of: np.ndarray,
+    system: System,
     coefficients: np.ndarray,
     squares: np.ndarray,
     df: np.ndarray,
     information: np.ndarray,
 ) -> None:
     """Fit each row; fill its coefficients, residual sum of squares and df, and its last coefficients' information."""
-    count, size = cells.shape
-    lower, solution = np.empty((size, size)), np.empty(size)
+    count, size, cell_of = len(system.cells), coefficients.shape[1], system.cell_of
+    solution = np.empty(size)
     sums, scores, fitted = np.empty(count), np.empty(count), np.empty(count)
     for row in range(len(values)):
         for cell in range(count):
@@ -119,9 +196,9 @@ def least_squares_rows(
             sums[cell_of[sample]] += weights[row, sample]
             scores[cell_of[sample]] += weights[row, sample] * values[row, sample]
             used += weights[row, sample] > 0.0
-        df[row] = used - factorise(cells, sums, lower)
-        solve(cells, lower, scores, solution, fitted)
-        last_information(lower, information, row)
+        df[row] = used - factorise(system, sums)
+        solve(system, scores, solution, fitted)
+        last_information(system.lower, information, row)
         total = 0.0
         for sample in range(len(cell_of)):
             residual = values[row, sample] - fitted[cell_of[sample]]
