@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from dtu_engine.catalog.entries import FeatureKind
 
 Strand = Literal["auto", "none", "forward", "reverse"]
+Lanes = Literal["ask", "add", "keep"]
 Scaling = Literal["scaled-tpm", "dtu-scaled-tpm", "length-scaled-tpm", "none"]
 
 
@@ -17,6 +18,9 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     features: FeatureKind | None = Field(default=None, description="What the rows of a count table are.")
     source: str | None = Field(
         default=None, max_length=1000, description="Which data of a folder to use, as 'dtu inspect' lists them."
+    )
+    lanes: Lanes = Field(
+        default="ask", description="Whether samples named like lanes of one library (a_L001, a_L002) are added up."
     )
     scaling: Scaling = Field(
         default="scaled-tpm", description="How short-read abundances become counts, as in tximport."

@@ -1,6 +1,7 @@
 """Numbers as a tool wrote them, before genes are assigned: one sample's, and a whole study's."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.import_report import SampleReport
 from dtu_engine.io.table import Table
 from dtu_engine.readers.ids import all_distinct, positions
+from dtu_engine.readers.lanes import lane_names
 
 MAX_COUNT = 1e15
 
@@ -32,6 +34,14 @@ class Estimates:
     kind: FeatureKind = "unknown"
     shared_reads: bool | None = None
     notes: list[Note] = field(default_factory=list)
+    lanes: dict[str, list[str]] = field(default_factory=dict)
+    """For each sample, the names in `reports` of the columns that are to be added up."""
+
+    def name_columns(self, lanes: Mapping[str, Sequence[object]]) -> None:
+        """Say whose the columns are: in order, one for each lane of each sample."""
+        self.lanes = lane_names(lanes)
+        for report, name in zip(self.reports, itertools.chain(*self.lanes.values()), strict=True):
+            report.sample = name
 
 
 def read_counts(table: Table, columns: list[str]) -> np.ndarray:
@@ -69,10 +79,11 @@ def check_ids(ids: pd.Series, path: Path, lines: np.ndarray | None = None) -> No
 
 
 def join_samples(
-    files: Mapping[str, Path], read: Callable[[Path], Estimates], omits_zeros: bool, runtime: Runtime
+    files: Mapping[str, Sequence[Path]], read: Callable[[Path], Estimates], omits_zeros: bool, runtime: Runtime
 ) -> Estimates:
     """Read each sample's file and join the rows by ID. Unless the format omits zeros, all must list the same IDs."""
-    paths = list(files.values())
+    paths = [path for lanes in files.values() for path in lanes]
+    names = list(itertools.chain(*lane_names(files).values()))
     first = read(paths[0])
     check_ids(first.features["feature_id"], paths[0])
 
@@ -106,7 +117,7 @@ def join_samples(
         for part in parts
     ]
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    lacking = [name for name, part in zip(files, parts, strict=True) if "variance" not in part.arrays]
+    lacking = [name for name, part in zip(names, parts, strict=True) if "variance" not in part.arrays]
     if 0 < len(lacking) < len(parts):
         notes.append(Note(text=f"There are no bootstraps for {listing(lacking)}, so none are used.", level="warning"))
     arrays = {}
@@ -114,8 +125,9 @@ def join_samples(
         arrays[name] = joined[name] if features is first.features else np.zeros((len(features), len(parts)), order="F")
         for column, part in enumerate(parts):
             arrays[name][rows[column], column] = part.arrays.pop(name)[:, 0]
-    reports = [part.reports[0].model_copy(update={"sample": name}) for name, part in zip(files, parts, strict=True)]
-    return Estimates(features, arrays, reports, first.kind, first.shared_reads, notes)
+    study = Estimates(features, arrays, [part.reports[0] for part in parts], first.kind, first.shared_reads, notes)
+    study.name_columns(files)
+    return study
 
 
 def _refuse_short(paths: list[Path], parts: list[Estimates], all_ids: pd.Series) -> None:

@@ -27,6 +27,9 @@ from dtu_engine.readers.quantifiers import ASSIGNED, read_kallisto
 
 MAX_TRANSCRIPT_BASES = 2_000_000
 MAX_FASTA_BYTES = 10 * 10**9
+MAX_SHORT_READ = 500
+LONG_SHARE = 0.05
+"""As for alignments, a sample has long reads if this share of them passes `MAX_SHORT_READ` bases."""
 
 _GENE_IN_HEADER = re.compile(r"\sgene[:=](\S+)|\|(ENS[A-Z]*G[^|]*)\|")
 _NAME_IN_HEADER = re.compile(r"\sgene_symbol:(\S+)")
@@ -66,6 +69,18 @@ def as_pairs(files: Sequence[Path]) -> list[Path] | None:
     return None
 
 
+def refuse_long_reads(files: Sequence[Path]) -> None:
+    """kallisto's model of short fragments gives long reads to the wrong isoforms."""
+    for path in files:
+        lengths = [len(line) for line in read_head(path, 1 << 19).splitlines()[1::4]]
+        if sum(length > MAX_SHORT_READ for length in lengths) > LONG_SHARE * len(lengths):
+            raise InputError(
+                f"{path} holds long reads, of up to {max(lengths):,} bases among the first, and FASTQ files can be "
+                "quantified here only as short reads. Align them to the genome (minimap2 -ax splice) and give the BAM "
+                "files, or give the counts of oarfish, IsoQuant, bambu or FLAIR."
+            )
+
+
 def _first_read(path: Path) -> bytes:
     name = read_head(path, 1000).split(maxsplit=1)[:1]
     return re.sub(rb"/[12]$|(?<=\.\d)\.[12]$", b"", b"".join(name))
@@ -99,7 +114,7 @@ def quantify(
         stage = replace(runtime.stage(0.2, 0.95, "Quantifying"), threads=max(1, min(runtime.threads, at_once)))
         first_files = {name: files[0] for name, files in samples.items()}
         results = dict(zip(first_files.values(), stage.map(job.estimate, list(arguments.items())), strict=True))
-    estimates = join_samples(first_files, results.pop, False, SERIAL)
+    estimates = join_samples({name: [path] for name, path in first_files.items()}, results.pop, False, SERIAL)
     for sample, files in zip(estimates.reports, samples.values(), strict=True):
         sample.file, sample.layout = str(files[0]), "single" if "--single" in arguments[sample.sample] else "paired"
         sample.strand = "none" if options.strand == "auto" else options.strand
@@ -159,6 +174,7 @@ def _poor(estimates: Estimates) -> list[Note]:
 
 
 def _read_arguments(files: list[Path], options: ReadOptions) -> list[object]:
+    refuse_long_reads(files)
     strand = {"forward": ["--fr-stranded"], "reverse": ["--rf-stranded"]}.get(options.strand, [])
     if pairs := as_pairs(files):
         return [*strand, *pairs]

@@ -46,6 +46,10 @@ class Source:
     """Empty for a count table."""
     table: Path | None = None
 
+    @property
+    def files(self) -> list[Path]:
+        return [path for paths in self.samples.values() for path in paths]
+
 
 @dataclass(frozen=True)
 class Survey:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from dtu_engine.catalog.entries import FeatureKind
@@ -10,16 +11,18 @@ from dtu_engine.readers import columns, preview
 from dtu_engine.readers.folder import Source
 from dtu_engine.readers.formats import BIN_ID, identify
 from dtu_engine.readers.gene_map import looks_like_genes
+from dtu_engine.readers.lanes import library_of
 from dtu_engine.readers.locate import Locator
 from dtu_engine.readers.matrices import choose_columns, open_matrix, sample_columns
 from dtu_engine.readers.naming import suggest_groups
-from dtu_engine.readers.preview import FoundFile, Need, Preview
+from dtu_engine.readers.preview import FoundFile, Preview
 from dtu_engine.readers.quantifiers import has_bootstraps
+from dtu_engine.readers.questions import Question
 from dtu_engine.readers.sheet import MAX_SAMPLES, Sheet, read_sheet_table, standard_names
 
 MAX_OTHER_FILES = 200
 
-_NEEDS: dict[Need, str] = {
+_NEEDS = {
     "annotation": "These files do not say which gene a feature belongs to. Add a GTF or GFF3 annotation",
     "transcriptome": "FASTQ files are quantified against transcript sequences. Add a transcriptome FASTA",
     "read_length": "StringTie's coverage becomes counts only with the read length. Set it",
@@ -37,6 +40,9 @@ def glance(locator: Locator, as_known: Callable[[str], str]) -> Preview:
             yield
         except InputError as error:
             seen.problems.append(str(error))
+            if isinstance(error, Question):
+                seen.questions[error.option] = as_known(str(error))
+                seen.choices |= {error.option: error.choices} if error.choices else {}
 
     sheet = data = None
     with step():
@@ -61,6 +67,9 @@ def glance(locator: Locator, as_known: Callable[[str], str]) -> Preview:
         _fill_sheet(seen, locator, sheet, data)
     with step():
         _list_files(seen, locator, data)
+    seen.needs = list(dict.fromkeys([*seen.needs, *seen.questions]))
+    answered = [name for name in ("lanes",) if getattr(locator.inputs, name) != "ask"]
+    seen.options = [*_options(seen), *answered, *seen.questions]
     notes = (sheet.notes if sheet else []) + locator.notes + seen.notes
     seen.notes = [Note(text=as_known(note.text), level=note.level) for note in notes]
     seen.problems = [as_known(problem) for problem in dict.fromkeys(seen.problems)]
@@ -68,6 +77,14 @@ def glance(locator: Locator, as_known: Callable[[str], str]) -> Preview:
         if (path := getattr(seen, name)) is not None:
             setattr(seen, name, _relative(Path(path), locator))
     return seen
+
+
+def _options(seen: Preview) -> list[str]:
+    if seen.report.has_alignments:
+        return ["strand", "force_strand", "min_mapq"]
+    if seen.transcriptome or "transcriptome" in seen.needs:
+        return ["scaling", "strand", "fragment_length", "fragment_sd", "fastq_bootstraps"]
+    return ["features", "scaling", "read_length"]
 
 
 def _text(path: Path | None) -> str | None:
@@ -95,11 +112,11 @@ def _describe_data(seen: Preview, data: Source, locator: Locator) -> None:
     elif key in ("salmon", "kallisto", "oarfish"):
         seen.report.has_bootstraps = has_bootstraps(first)
     has_map = seen.tx2gene and key not in ("alignments", "star")
-    wanted: dict[Need, object] = {
+    wanted: dict[str, object] = {
         "annotation": not (has_genes or seen.annotation or has_map or seen.report.feature_kind == "gene"),
         "transcriptome": key == "fastq" and not seen.transcriptome,
         "read_length": key == "stringtie" and not inputs.read_length,
-        "fragment_length": key == "fastq" and not inputs.fragment_length and _has_single_ends(data),
+        "fragment_length": key == "fastq" and _has_single_ends(data) and not inputs.fragment_length,
     }
     seen.needs = [need for need, missing in wanted.items() if missing]
     for need in seen.needs:
@@ -113,14 +130,15 @@ def _describe_data(seen: Preview, data: Source, locator: Locator) -> None:
     elif key == "alignments":
         from dtu_engine.counting.alignments import check_alignments
 
-        check_alignments({sample: files[0] for sample, files in data.samples.items()}, None)
+        check_alignments(data.samples, None)
     if seen.annotation and Path(seen.annotation).is_file() and identify(Path(seen.annotation)).role != "annotation":
         raise InputError(f"{seen.annotation} is no GTF or GFF3 file. Choose the annotation of the genome.")
 
 
 def _has_single_ends(data: Source) -> bool:
-    from dtu_engine.readers.fastq import as_pairs
+    from dtu_engine.readers.fastq import as_pairs, refuse_long_reads
 
+    refuse_long_reads(data.files)
     return any(as_pairs(files) is None for files in data.samples.values())
 
 
@@ -154,7 +172,8 @@ def _fill_sheet(seen: Preview, locator: Locator, sheet: Sheet | None, data: Sour
     paths = {name: ";".join(_relative(path, locator) for path in parts) for name, parts in files.items()}
     if sheet is not None:
         is_resolved = list(files) == list(sheet.samples.index)
-        seen.sheet = [row | {"path": paths[row["sample"]]} for row in sheet.rows()] if is_resolved else sheet.rows()
+        rows = (replace(sheet, lanes=None) if is_resolved else sheet).rows()
+        seen.sheet = [row | {"path": paths[row["sample"]]} for row in rows] if is_resolved else rows
         return
     if locator.rows is not None:
         seen.sheet = [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in locator.rows]
@@ -169,7 +188,7 @@ def _fill_sheet(seen: Preview, locator: Locator, sheet: Sheet | None, data: Sour
     if data is None:
         return
     names = list(sample_columns(open_matrix(data.table, peek=True))) if data.table else list(files)
-    groups = suggest_groups(names, [Path(path.split(";")[0]) for path in paths.values()])
+    groups = suggest_groups([library_of(name) for name in names], [Path(path.split(";")[0]) for path in paths.values()])
     seen.sheet = [
         {"sample": name, "condition": group} | ({"path": paths[name]} if paths else {})
         for name, group in zip(names, groups, strict=True)

@@ -12,6 +12,7 @@ from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.folder import Source, Survey, confine, survey_folder
 from dtu_engine.readers.formats import FORMATS, Format, identify, identify_sample
+from dtu_engine.readers.lanes import find_lanes, library_of
 from dtu_engine.readers.sheet import Sheet, SheetRows, find_samples, read_sheet, sheet_from_rows
 
 _NO_TABLES = ("gtf", "gff3", "flattened", "fasta", "alignments", "fastq", "salmon", "kallisto", "rsem")
@@ -62,8 +63,8 @@ class Locator:
     def sheet(self) -> Sheet | None:
         """None if the user has neither written nor confirmed one."""
         if self.rows is not None:
-            return sheet_from_rows(self.rows)
-        return read_sheet(self.sheet_file) if self.sheet_file else None
+            return sheet_from_rows(self.rows, self.inputs.lanes)
+        return read_sheet(self.sheet_file, self.inputs.lanes) if self.sheet_file else None
 
     @cached_property
     def default_source(self) -> Source:
@@ -128,7 +129,7 @@ class Locator:
         from dtu_engine.readers.matrices import choose_columns, open_matrix
 
         if source.table is None:
-            return _naming_column(source, sheet) is not None
+            return len(find_lanes(sheet.written, list(source.samples))[0]) == len(sheet.samples)
         try:
             choose_columns(open_matrix(source.table, sheet, peek=True), sheet)
         except InputError:
@@ -140,37 +141,27 @@ class Locator:
         by_path = {self.survey.name(files[0]): name for name, files in source.samples.items()}
         if sheet.paths and all(paths[0] in by_path for paths in sheet.paths.values()):
             return self._from_paths(sheet)
-        column = _naming_column(source, sheet)
-        if column is None:
+        if not self._has_samples(source, sheet):
             for problem in self.survey.unreadable.values():
                 if any(
                     f"{name}{end}" in problem for name in set(sheet.samples.index) - set(source.samples) for end in "/."
                 ):
                     raise InputError(problem)
-            find_samples(sheet, list(source.samples), f"the folder's {source.format.label} data")
-        if column != "sample":
-            self.notes.append(Note(text=f"The files were matched to the samples by the sheet's column '{column}'."))
-        names = sheet.samples.reset_index(names="sample")[column].tolist()
-        if spare := [name for name in source.samples if name not in names]:
-            self.notes.append(Note(text=f"Samples that the sheet does not name were left out: {listing(spare)}."))
-        files = {sample: source.samples[name] for sample, name in zip(sheet.samples.index, names, strict=True)}
+        found, notes = find_samples(sheet, list(source.samples), f"the folder's {source.format.label} data")
+        self.notes += notes
+        files = {sample: [path for name in own for path in source.samples[name]] for sample, own in found.items()}
         return Source(source.key, source.format, files)
 
     def _from_paths(self, sheet: Sheet) -> Source:
-        files, formats = {}, {}
+        files = {}
         for sample, written in sheet.paths.items():
-            paths = [self._existing(text, sample, sheet) for text in written]
-            if len(paths) == 1 and paths[0].is_dir():
-                paths = _files_in(paths[0])
-            files[sample], formats[sample] = paths, identify_sample(paths[0])
-            if len(paths) > 1 and formats[sample].key != "fastq":
-                raise InputError(
-                    f"{sheet.name} gives '{sample}' several files. Merge them; only FASTQ may come in parts."
-                )
+            places = [self._existing(text, sample, sheet) for text in written]
+            files[sample] = [path for place in places for path in (_files_in(place) if place.is_dir() else [place])]
+        formats = {path: identify_sample(path) for paths in files.values() for path in paths}
         usual = Counter(formats.values()).most_common(1)[0][0]
-        if odd := [sample for sample, found in formats.items() if found != usual]:
+        if odd := [path for path, found in formats.items() if found != usual]:
             raise InputError(
-                f"{files[odd[0]][0]} is in the format '{formats[odd[0]].label}', and other samples in '{usual.label}'. "
+                f"{odd[0]} is in the format '{formats[odd[0]].label}', and other samples in '{usual.label}'. "
                 "Differences between tools would look like changes in usage; process all samples in one way."
             )
         owners: dict[Path, str] = {}
@@ -179,7 +170,7 @@ class Locator:
                 if (owner := owners.setdefault(path.resolve(), sample)) != sample or paths.count(path) > 1:
                     raise InputError(f"{sheet.name} names {path} for '{owner}' and '{sample}'. Use each file once.")
         first = next(iter(files.values()))
-        key = next((source.key for source in self.sources if first in source.samples.values()), usual.key)
+        key = next((source.key for source in self.sources if first[0] in source.files), usual.key)
         return Source(key, usual, files)
 
     def _existing(self, written: str, sample: str, sheet: Sheet) -> Path:
@@ -269,14 +260,6 @@ def _is_valid_sheet(path: Path) -> bool:
     return True
 
 
-def _naming_column(source: Source, sheet: Sheet) -> str | None:
-    """The sheet's column that holds the names of the source's samples, as `run` may beside `sample`."""
-    table = sheet.samples.reset_index(names="sample")
-    return next(
-        (name for name, cells in table.items() if cells.is_unique and cells.isin(list(source.samples)).all()), None
-    )
-
-
 def _files_in(folder: Path) -> list[Path]:
     """The files of the one sample whose folder this is."""
     if (folder / "quant.sf").is_file():
@@ -285,8 +268,8 @@ def _files_in(folder: Path) -> list[Path]:
     sources = sorted(
         (source for source in survey.sources() if source.samples), key=lambda one: list(FORMATS).index(one.format.key)
     )
-    if sources and len(sources[0].samples) == 1:
-        return next(iter(sources[0].samples.values()))
+    if sources and len(set(map(library_of, sources[0].samples))) == 1:
+        return sources[0].files
     if sources:
         raise InputError(f"{folder} holds the files of {len(sources[0].samples)} samples. Give each sample's own path.")
     for path, found in survey.formats.items():

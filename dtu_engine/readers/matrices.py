@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.errors import InputError, Note
 from dtu_engine.import_report import SampleReport
 from dtu_engine.inputs import ReadOptions
 from dtu_engine.io.files import beside, plain_name
@@ -72,23 +72,25 @@ def sample_columns(table: Table) -> dict[str, str]:
     return {column: column for column in found}
 
 
-def choose_columns(table: Table, sheet: Sheet) -> tuple[list[str], list[Note]]:
-    """The column of each of the sheet's samples."""
-    offered = sample_columns(table)
-    by_file = {Path(column).name: column for column in offered.values()}
-    aliases = {}
-    for sample in sheet.samples.index:
-        written = sheet.paths.get(sample, [sample])[0]
-        if sample in table.columns and sample != _id_column(table):
-            aliases[sample] = sample
-        elif column := offered.get(sample) or (written in table.columns and written) or by_file.get(Path(written).name):
-            aliases[sample] = column
-    spare = [name for name, column in offered.items() if column not in aliases.values()]
-    find_samples(sheet, [*aliases, *spare], str(table.path))
-    if len(set(aliases.values())) < len(aliases):
-        raise InputError(f"{sheet.name} gives two samples the same column of {table.path}. Keep one row for each.")
-    notes = [Note(text=f"Columns of {table.path} that the sheet does not name were left out: {listing(spare)}.")]
-    return list(aliases.values()), notes if spare else []
+def choose_columns(table: Table, sheet: Sheet) -> tuple[dict[str, list[str]], list[Note]]:
+    """For each of the sheet's samples, its column or those of its lanes."""
+    offered, own = sample_columns(table), _id_column(table)
+    aliases = {Path(column).name: column for column in offered.values()} | offered
+    aliases |= {column: column for column in table.columns if column != own}
+    by_path = {
+        sample: [aliases.get(path) or aliases.get(Path(path).name, "") for path in paths]
+        for sample, paths in sheet.paths.items()
+    }
+    # Names go before paths, unless the paths are what tells a sample's lanes apart.
+    by_path = {name: found for name, found in by_path.items() if all(found) and (len(found) > 1 or name not in aliases)}
+    direct = {sample: [aliases[sample]] for sample in sheet.samples.index if sample in aliases} | by_path
+    taken = {column for found in direct.values() for column in found}
+    named = direct | {name: [column] for name, column in offered.items() if column not in taken}
+    names, notes = find_samples(replace(sheet, lanes=None) if sheet.paths else sheet, list(named), str(table.path))
+    chosen = {sample: [column for name in found for column in named[name]] for sample, found in names.items()}
+    if len({column for found in chosen.values() for column in found}) < sum(map(len, chosen.values())):
+        raise InputError(f"{sheet.name} names one column of {table.path} twice. Keep one row for each.")
+    return chosen, notes
 
 
 def read_matrix(path: Path, sheet: Sheet, written_as: Format) -> Estimates:
@@ -96,10 +98,10 @@ def read_matrix(path: Path, sheet: Sheet, written_as: Format) -> Estimates:
     table = open_matrix(path, sheet)
     if written_as.omits_zeros:
         table = replace(table, cells=[pc.if_else(pc.equal(cells, ""), "0", cells) for cells in table.cells])
-    chosen, notes = choose_columns(table, sheet)
+    lanes, notes = choose_columns(table, sheet)
+    chosen = [column for own in lanes.values() for column in own]
     estimates = _read_columns(table, chosen)
-    for report, sample in zip(estimates.reports, sheet.samples.index, strict=True):
-        report.sample = sample
+    estimates.name_columns(lanes)
     _refuse_other_units(path, chosen, estimates.arrays["reads"])
     estimates.notes += notes
     if not written_as.long_reads:

@@ -7,8 +7,6 @@ from pydantic import BaseModel
 from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
 
-Need = Literal["annotation", "transcriptome", "read_length", "fragment_length"]
-
 
 class FoundFile(BaseModel):
     name: str
@@ -44,8 +42,14 @@ class Preview(BaseModel):
     """Whether the rows were made up from the file names. They are used only once they are passed back."""
     report: ImportReport = ImportReport()
     """Provisional: the format, the kind of feature, and which parts there are."""
-    needs: list[Need] = []
+    needs: list[str] = []
     """The inputs or options that these files call for and that are not set."""
+    options: list[str] = []
+    """The read options that apply to these files."""
+    choices: dict[str, list[str]] = {}
+    """For options that name something in the files, such as a column, what there is to choose from."""
+    questions: dict[str, str] = {}
+    """By the option that answers it, what the files leave open. Each is also among the problems."""
     problems: list[str] = []
     """Each would stop the import."""
     notes: list[Note] = []

@@ -11,14 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.inputs import Lanes
 from dtu_engine.io.numbers import MISSING_LABELS
 from dtu_engine.io.table import ROW_NAMES, Table, name_key, read_table
 from dtu_engine.readers import columns
+from dtu_engine.readers.lanes import WRITTEN_NAME, differing, find_lanes, is_of_lane, join_by_names
 from dtu_engine.readers.naming import sample_names
 
 MAX_SAMPLES = 10_000
-
-_FASTQ = re.compile(r"\.f(ast)?q(\.gz)?$", re.IGNORECASE)
 
 SheetRows = Sequence[Mapping[str, object]]
 
@@ -28,12 +28,22 @@ class Sheet:
     samples: pd.DataFrame
     """Text, indexed by sample name, with the columns that a design may use."""
     paths: dict[str, list[str]] = field(default_factory=dict)
-    """Each sample's files as written: one, or for FASTQ the lanes and mates. Empty without a path column."""
+    """Each sample's files as written: its lanes, and for FASTQ their mates. Empty without a path column."""
     notes: list[Note] = field(default_factory=list)
     name: str = "The sample sheet"
+    lanes: pd.DataFrame | None = None
+    """The rows as written, if some sample has several."""
+
+    @property
+    def written(self) -> pd.DataFrame:
+        """A row per lane, with `sample` and the other columns that could name its data."""
+        return self.samples.reset_index(names="sample") if self.lanes is None else self.lanes
 
     def rows(self) -> list[dict[str, str]]:
         """Rows that `sheet_from_rows` reads back; a sample's files are joined by semicolons."""
+        if self.lanes is not None and not self.paths:
+            names = self.lanes.get(WRITTEN_NAME, self.lanes["sample"])
+            return self.lanes.assign(sample=names).drop(columns=WRITTEN_NAME, errors="ignore").to_dict("records")
         rows = self.samples.reset_index(names="sample").to_dict("records")
         return [row | {"path": ";".join(self.paths[row["sample"]])} for row in rows] if self.paths else rows
 
@@ -42,12 +52,12 @@ def read_sheet_table(path: Path) -> Table:
     return read_table(path, expect=("sample", "sample_id", "sample_name", *columns.CONDITION, "path"))
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, lanes: Lanes = "keep") -> Sheet:
     """Read and check a sheet. Names stay text; spellings of a group that differ only in case become one."""
-    return _checked(read_sheet_table(path))
+    return _checked(read_sheet_table(path), lanes)
 
 
-def sheet_from_rows(rows: SheetRows) -> Sheet:
+def sheet_from_rows(rows: SheetRows, lanes: Lanes = "keep") -> Sheet:
     """The same, for rows that were typed into a grid."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     filled = [at for at, row in enumerate(rows) if any(str(cell or "").strip() for cell in row.values())]
@@ -56,7 +66,7 @@ def sheet_from_rows(rows: SheetRows) -> Sheet:
         cells = [pa.chunked_array([column], pa.string()) for column in texts]
     except UnicodeError:
         raise InputError("The sample sheet holds a broken character. Type its names again.") from None
-    return _checked(Table(Path("The sample sheet"), names, cells, np.array(filled) + 1, [], "", True))
+    return _checked(Table(Path("The sample sheet"), names, cells, np.array(filled) + 1, [], "", True), lanes)
 
 
 def standard_names(table: Table) -> dict[str, str]:
@@ -70,7 +80,7 @@ def standard_names(table: Table) -> dict[str, str]:
     return {column: name for column, name in found.items() if column}
 
 
-def _checked(table: Table) -> Sheet:
+def _checked(table: Table, lanes: Lanes) -> Sheet:
     if not 0 < len(table) <= MAX_SAMPLES:
         raise InputError(f"{table.path} has {len(table):,} samples. Give one row a sample, {MAX_SAMPLES:,} at most.")
     table = _with_sample_names(_with_runs_as_samples(table))
@@ -96,20 +106,37 @@ def _checked(table: Table) -> Sheet:
             raise table.error(odd[0], source[name], "holds a line break or control character. Type it again")
     if "condition" in frame and len(unknown := np.flatnonzero(frame["condition"].str.lower().isin(MISSING_LABELS))):
         raise table.error(unknown[0], source["condition"], "marks a missing value. Name the group or remove the row")
+    for name in frame.columns.drop(["sample", "path", "path_2"], errors="ignore"):
+        frame[name] = one_spelling(frame[name], table.path, notes)
+    frame = join_by_names(frame, lanes, str(table.path))
     paths: dict[str, list[str]] = {}
     if "path" in required:
         for row in frame.to_dict("records"):
             written = f"{row['path']};{row.get('path_2', '')}".split(";")
             paths.setdefault(row["sample"], []).extend([*filter(None, map(str.strip, written))] or [row["path"]])
     frame = frame.drop(columns=["path", "path_2"], errors="ignore")
-    if paths and all(_FASTQ.search(written[0]) for written in paths.values()):
-        frame = frame.drop_duplicates()  # nf-core sheets have a row per lane.
-    if len(repeats := frame.index[frame["sample"].duplicated()]):
-        raise table.error(repeats[0], source["sample"], "is there twice. Give each sample one row and its own name")
-    samples = frame.set_index("sample")
-    for name in samples:
-        samples[name] = _one_spelling(samples[name], table.path, notes)
-    return Sheet(samples, paths, notes, str(table.path))
+    if frame["sample"].is_unique:
+        return Sheet(frame.set_index("sample"), paths, notes, str(table.path))
+    return Sheet(_one_row_each(frame, table, notes), paths, notes, str(table.path), frame)
+
+
+def _one_row_each(rows: pd.DataFrame, table: Table, notes: list[Note]) -> pd.DataFrame:
+    """Rows that share a name are lanes of one library, so they may differ only in how it was sequenced."""
+    of_lanes = differing(rows, rows["sample"])
+    for name in of_lanes:
+        if not is_of_lane(rows[name]):
+            first = rows.groupby("sample")[name].transform("first")
+            row = int((rows[name] != first).argmax())
+            raise InputError(
+                f"{table.path}, line {table.lines[row]}: the sample '{rows['sample'][row]}' is there twice, with "
+                f"'{first[row]}' and '{rows[name][row]}' as its '{name}'. Rows of one name are added up as lanes of "
+                "one library. If they are that, make the rows agree; if they are different libraries, name them apart."
+            )
+    if named := [name for name in of_lanes if name != WRITTEN_NAME]:
+        notes.append(
+            Note(text=f"The sheet's columns that differ between a sample's lanes are left out: {listing(named)}.")
+        )
+    return rows.drop(columns=[*of_lanes, WRITTEN_NAME], errors="ignore").drop_duplicates("sample").set_index("sample")
 
 
 def _with_runs_as_samples(table: Table) -> Table:
@@ -131,7 +158,8 @@ def _with_sample_names(table: Table) -> Table:
     return replace(table, columns=["sample", *table.columns], cells=[pa.chunked_array([names]), *table.cells])
 
 
-def _one_spelling(column: pd.Series, path: Path, notes: list[Note]) -> pd.Series:
+def one_spelling(column: pd.Series, path: Path, notes: list[Note]) -> pd.Series:
+    """Labels that differ only in letter case or spaces, written as the first of them is."""
     spellings: dict[str, list[str]] = {}
     for value in column.unique():
         key = " ".join(unicodedata.normalize("NFKC", value).casefold().rstrip(".").split())
@@ -152,15 +180,23 @@ def _one_spelling(column: pd.Series, path: Path, notes: list[Note]) -> pd.Series
     return column
 
 
-def find_samples(sheet: Sheet, names: Sequence[str], where: str) -> list[int]:
-    """The position of each of the sheet's samples among `names`. Likely matches are offered, never assumed."""
-    position = {name: at for at, name in enumerate(names)}
-    missing = [sample for sample in sheet.samples.index if sample not in position]
+def find_samples(sheet: Sheet, names: Sequence[str], where: str) -> tuple[dict[str, list[str]], list[Note]]:
+    """For each of the sheet's samples, its one name or its lanes among `names`. Likely matches are only offered."""
+    found, column = find_lanes(sheet.written, names)
+    missing = [sample for sample in sheet.samples.index if sample not in found]
+    taken = {name for own in found.values() for name in own}
+    spare = [name for name in names if name not in taken]
     if not missing:
-        return [position[sample] for sample in sheet.samples.index]
-    spare = [name for name in names if name not in sheet.samples.index]
-    loose = {_loosely(name): name for name in spare}
-    likely = [f"'{sample}' may be '{loose[_loosely(sample)]}'" for sample in missing if _loosely(sample) in loose]
+        texts = [f"The samples were found in {where} by the sheet's column '{column}'."] if column != "sample" else []
+        if spare:
+            texts.append(f"Samples of {where} that the sheet does not name were left out: {listing(spare)}.")
+        return found, [Note(text=text) for text in texts]
+    if repeated := [sample for sample in missing if sample in spare]:
+        raise InputError(
+            f"{sheet.name}: '{repeated[0]}' is there twice, but {where} has it once. Remove the extra row; or, if the "
+            "rows are lanes, add a column 'run' with the name that each lane has there."
+        )
+    likely = [f"'{sample}' may be '{name}'" for sample in missing[:100] if (name := _likely_name(sample, spare))]
     hint = f"It has {listing(spare or names, 8)}." if names else "It has no samples."
     if likely:
         hint = f"Perhaps R or a spreadsheet changed the names: {', '.join(likely[:8])}."
@@ -168,6 +204,13 @@ def find_samples(sheet: Sheet, names: Sequence[str], where: str) -> list[int]:
         f"{sheet.name} names {listing(missing)}, which {where} does not have. {hint} "
         "Write the names alike in both, or take those samples out of the sheet."
     )
+
+
+def _likely_name(sample: str, names: Sequence[str]) -> str | None:
+    """The one name that R or a spreadsheet may have made of a sample's."""
+    by_r = [name for name in names if name_key(name) in (name_key(sample), "x" + name_key(sample))]
+    fitting = by_r or [name for name in names if _loosely(name) == _loosely(sample)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _loosely(name: str) -> str:

@@ -25,6 +25,7 @@ from dtu_engine.readers.estimates import Estimates, join_samples
 from dtu_engine.readers.features import Described, Reference, describe
 from dtu_engine.readers.folder import Source
 from dtu_engine.readers.gene_map import read_gene_map
+from dtu_engine.readers.lanes import joined_report, lanes_note
 from dtu_engine.readers.locate import Locator
 from dtu_engine.readers.matrices import read_matrix
 from dtu_engine.readers.preview import IdMatch, Preview
@@ -95,8 +96,7 @@ def _match(locator: Locator) -> IdMatch:
     if data.format.key == "alignments":
         from dtu_engine.counting.alignments import check_alignments
 
-        files = {sample: paths[0] for sample, paths in data.samples.items()}
-        notes = report.notes + check_alignments(files, reference.annotation)
+        notes = report.notes + check_alignments(data.samples, reference.annotation)
         return IdMatch(basis="the headers of the alignments", notes=notes)
     data = replace(data, samples=dict(list(data.samples.items())[:1]))
     _to_counts(_read_estimates(data, sheet, inputs, SERIAL), data, reference, inputs, report)
@@ -138,7 +138,7 @@ def _shorten_names(report: ImportReport, inputs: Inputs) -> None:
     report.notes = [note.model_copy(update={"text": as_known(note.text, inputs)}) for note in report.notes]
     report.checksums = {short(name): digest for name, digest in report.checksums.items()}
     for sample in report.samples:
-        sample.file = sample.file and short(sample.file)
+        sample.file = sample.file and ", ".join(map(short, sample.file.split(", ")))
 
 
 def _required_sheet(locator: Locator) -> Sheet:
@@ -160,7 +160,7 @@ def _read(locator: Locator, runtime: Runtime) -> Dataset:
     reference = _read_reference(annotation_file, map_file, locator, runtime)
     named = [locator.sheet_file, annotation_file, map_file, fasta, data.table]
     if data.format.key not in ("alignments", "fastq"):
-        named += [files[0] for files in data.samples.values()]
+        named += data.files
     report = ImportReport(format=data.format.label, has_annotation=reference.annotation is not None)
     report.unread_alignments = locator.unread_alignments(data)
     report.notes = sheet.notes + locator.notes + (describe_loci(reference.annotation) if reference.annotation else [])
@@ -203,8 +203,7 @@ def _read_estimates(data: Source, sheet: Sheet, options: ReadOptions, runtime: R
     if data.table:
         return read_matrix(data.table, sheet, data.format)
     read = pkgutil.resolve_name(f"dtu_engine.readers.{_SAMPLE_READERS[data.format.key]}")
-    files = {sample: paths[0] for sample, paths in data.samples.items()}
-    return join_samples(files, lambda path: read(path, options), data.format.omits_zeros, runtime)
+    return join_samples(data.samples, lambda path: read(path, options), data.format.omits_zeros, runtime)
 
 
 def _to_counts(
@@ -238,9 +237,14 @@ def _to_counts(
     values = layers.pop("values")
     counts = Counts.grouped(features if is_same else features.take(order), samples, values, found.kind, shared, layers)  # type: ignore[arg-type]
 
+    if len(estimates.lanes) < len(samples):
+        counts = counts.added_up(estimates.lanes)
+
     report.feature_kind, report.features, report.genes = counts.kind, len(values), len(counts.gene_sizes)
-    report.has_bootstraps, report.samples = "variance" in layers, estimates.reports
-    report.notes += estimates.notes + found.notes
+    by_lane = dict(zip(samples, estimates.reports, strict=True))
+    report.samples = [joined_report(name, [by_lane[lane] for lane in own]) for name, own in estimates.lanes.items()]
+    report.has_bootstraps = "variance" in layers
+    report.notes += lanes_note(estimates.lanes) + estimates.notes + found.notes
     report.leftovers = found.leftovers
     return counts, found.annotation
 
@@ -258,9 +262,10 @@ def _take_gene_totals(estimates: Estimates) -> None:
 
 def _refuse_empty(estimates: Estimates, where: str) -> None:
     totals = estimates.arrays["reads"].sum(axis=0)
-    if empty := [report for report, total in zip(estimates.reports, totals, strict=True) if total == 0]:
+    files = {report.sample: report.file for report, total in zip(estimates.reports, totals, strict=True) if total == 0}
+    if empty := [sample for sample, own in estimates.lanes.items() if files.keys() >= set(own)]:
         raise InputError(
-            f"There is not one read for {listing(report.sample for report in empty)} in {empty[0].file or where}. "
+            f"There is not one read for {listing(empty)} in {files[estimates.lanes[empty[0]][0]] or where}. "
             "Check the strand setting and the reference that they were counted with, or take them out of the sheet."
         )
 
@@ -299,11 +304,11 @@ def _from_alignments(
         )
         runtime = runtime.stage(0.1, 1, "Reading the alignments")
     assert annotation is not None
-    files = {sample: paths[0] for sample, paths in locator.data.samples.items()}
+    files = locator.data.samples
     alignments = read_alignments(files, annotation, inputs, runtime)
     report.has_alignments, report.samples = True, list(alignments.reports)
     report.features, report.genes = len(annotation.transcripts), annotation.transcripts["gene_id"].nunique()
-    report.notes += alignments.notes
+    report.notes += lanes_note(files) + alignments.notes
     report.checksums |= alignments.checksums
     return Dataset(sheet.samples, guide, alignments, annotation, report)
 
@@ -315,12 +320,14 @@ def _read_guide(
     place = inputs.quantifications
     assert place is not None
     own = Inputs(folder=place) if place.is_dir() else Inputs(counts=place)
-    finder = Locator(own, Sheet(sheet.samples).rows())
+    named = replace(sheet, paths={}, notes=[])
+    finder = Locator(own)
+    finder.sheet = named
     finder.sources = [source for source in finder.sources if source.format.kind == "transcript" or source.table]
     finder.sources = [source for source in finder.sources if source.format.key != "fastq"]
     data = finder.data
     options = inputs.model_copy(update={"features": "transcript"})
-    estimates = _read_estimates(data, Sheet(sheet.samples, name=sheet.name), options, runtime)
+    estimates = _read_estimates(data, named, options, runtime)
     counts, annotation = _to_counts(estimates, data, Reference(reference.annotation), options, report)
     report.notes.append(Note(text=f"Isoform usage for the prefilter comes from the {data.format.label} estimates."))
     return counts, annotation
