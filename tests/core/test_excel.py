@@ -5,7 +5,7 @@ import io
 import numpy as np
 import openpyxl
 import pandas as pd
-from python_calamine import CalamineWorkbook
+import pytest
 
 from dtu_engine.export import excel
 
@@ -42,8 +42,8 @@ def test_cells_keep_their_type_and_place_across_chunks(monkeypatch):
     assert [cell.data_type for cell in next(workbook["genes"].iter_rows(min_row=2))] == list("snnnbss")
 
 
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_text_that_xml_cannot_hold_comes_back_and_long_text_is_cut():
     texts = ["a\x01b\rc", "_x0041_", "&" * 40_000]
-    workbook = CalamineWorkbook.from_filelike(written(a=pd.DataFrame({"text": texts})), load_merged_cells=False)
-    rows = workbook.get_sheet_by_name("a").to_python()
-    assert [cell for (cell,) in rows[1:]] == [text[:32_767] for text in texts]
+    read = pd.read_excel(written(a=pd.DataFrame({"text": texts})), engine="calamine")
+    assert read["text"].tolist() == [text[:32_767] for text in texts]
