@@ -11,7 +11,7 @@ COPY app app
 COPY backend backend
 COPY dtu_engine dtu_engine
 COPY static static
-RUN pip install --no-cache-dir --constraint requirements.txt '.[figures]'
+RUN pip install --no-cache-dir --constraint requirements.txt .
 
 RUN useradd --uid 1000 --create-home dtu \
     && install --directory --owner dtu --group dtu --mode 700 /data /backups

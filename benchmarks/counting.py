@@ -1,4 +1,4 @@
-"""Counting simulated human alignments, against featureCounts, DEXSeq's flattening script and bare libdeflate."""
+"""Counting simulated human alignments, against featureCounts, DEXSeq's flattening script and inflating alone."""
 
 import os
 from collections.abc import Iterator
@@ -89,7 +89,7 @@ def _against_featurecounts(bench: Bench, order: str) -> Iterator[Figure]:
     segments = _segments(gtf)
     alone, floor = timed(lambda: scan([bam], segments), 2).cpu, timed(lambda: _inflate_only(bam), 2).cpu
     yield speedup(f"{what}: the pass alone against that", alone, peer.cpu, "at least 2.5" if order == "sorted" else "")
-    yield Figure(f"{what}: the pass against bare libdeflate", alone / floor, "times the CPU", "", f"{floor:.3g} s")
+    yield Figure(f"{what}: the pass against inflating alone", alone / floor, "times the CPU", "", f"{floor:.3g} s")
 
 
 def _kinds_and_threads(bench: Bench) -> Iterator[Figure]:

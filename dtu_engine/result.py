@@ -14,9 +14,28 @@ from dtu_engine.dataset import Dataset
 from dtu_engine.design.model import Design
 from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
+from dtu_engine.io.output import Output, whole_folder
 from dtu_engine.io.tsv import write_tsv
 from dtu_engine.settings import RecordedSettings, Settings, as_recorded
 from dtu_engine.thresholds import CALL_LEVEL
+
+RUN = Output(
+    "run",
+    "genes.tsv",
+    {
+        "genes.tsv": b"\ttop_feature\t",
+        "features.tsv": b"feature_id\t",
+        "run.json": b"format_version",
+        "report.html": b"<title>DTU Explorer report",
+        "anndata.h5ad": b"HDF",
+        "archive.zip": b"manifest.json",
+        "gene-*.svg": b'<svg class="main-svg"',
+        "gene-*.png": b"pHYs\0\0.#\0\0.#\1",  # 300 dots per inch.
+        "gene-*.html": b"PlotlyConfig",
+        "reliability/reliability.json": b"subsets",
+    }
+    | {f"reliability/{name}.tsv": b"" for name in ("subsets", "depth", "overlap", "draws", "genes")},
+)
 
 GENE_COLUMNS = {
     "gene_id": "The gene.",
@@ -131,9 +150,8 @@ class Result:
     """What was analysed; None in a result that was read back from a file."""
 
     def write(self, folder: Path | str) -> None:
-        """Write genes.tsv, features.tsv and run.json."""
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_tsv(self.genes, folder / "genes.tsv")
-        write_tsv(self.features, folder / "features.tsv")
-        (folder / "run.json").write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")
+        """Write genes.tsv, features.tsv and run.json, in place of all the files of an earlier run."""
+        with whole_folder(Path(folder), RUN) as staged:
+            write_tsv(self.genes, staged / "genes.tsv")
+            write_tsv(self.features, staged / "features.tsv")
+            (staged / "run.json").write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")

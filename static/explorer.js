@@ -22,6 +22,13 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     return to[at] + ((x - from[at]) * (to[at + 1] - to[at])) / (from[at + 1] - from[at]);
   }
 
+  // Plotly finds a clicked point by hovering, and puts that off within 50 ms of the last hover. A quick click would
+  // then name the point before. Ending the hover ends that wait.
+  document.addEventListener("mousedown", ({ target }) => {
+    const plot = target.matches?.(".nsewdrag") && target.closest(".js-plotly-plot");
+    if (plot) Plotly.Fx.unhover(plot);
+  }, true);
+
   const base = (value) => value.toLocaleString("en-US");
   const featureOf = (event) => event?.points?.[0]?.customdata ?? -1;
 

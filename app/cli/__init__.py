@@ -5,6 +5,7 @@ Those modules import the engine's heavy parts inside their functions, so that `d
 
 import importlib
 import pkgutil
+import tempfile
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 
 from dtu_engine.compute.startup import tune_process
 from dtu_engine.errors import InputError
+from dtu_engine.io.output import lacks_room
 
 
 class _Commands(click.Group):
@@ -31,8 +33,11 @@ class _Commands(click.Group):
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors())
             raise click.ClickException("; ".join(problems)) from None
-        except OSError as error:
-            if error.filename is None:
+        except Exception as error:
+            if lacks_room(error):
+                place = getattr(error, "filename", None) or f"the output, the cache or {tempfile.gettempdir()}"
+                raise click.ClickException(f"There is no room on the disk for {place}. Free some space.") from None
+            if not isinstance(error, OSError) or error.filename is None:
                 raise
             raise click.ClickException(f"{error.filename}: {error.strerror}. Check the path and its rights.") from None
 

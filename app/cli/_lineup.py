@@ -56,7 +56,6 @@ def write_enrichment(
 
     sets = read_gene_sets(files)
     found = enrich(lineup, pick_genes(lineup, threshold, top), sets, options)
-    out.mkdir(parents=True, exist_ok=True)
     write_tsv(all_sets(found), out / "enrichment.tsv")
     say_notes(sets.notes)
     for name, each in found.items():

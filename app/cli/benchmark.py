@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from app.cli._options import model_options, out_folder, runtime_options
+from app.cli._outputs import BENCHMARK
 from app.cli._scores import show_scores
 from app.cli.simulate import WithPresets, write_simulation
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.evaluation.options import Grid, Scoring, check_grid
+from dtu_engine.io.output import whole_folder
 from dtu_engine.simulation.scenario import Scenario, Sources
 
 
@@ -41,14 +43,17 @@ def command(
 
     if simulation is None:
         check_grid(grid, scenario)
-        simulation = out / "simulation"
-        write_simulation(scenario, sources, simulation, runtime.stage(0, 0.3, "Simulating"))
     elif given := sorted(scenario.model_fields_set | sources.model_fields_set):
         raise InputError(
             f"{simulation} is simulated already, so --{given[0].replace('_', '-')} cannot apply. Drop one."
         )
-    record, dataset = read_simulation(simulation, runtime.stage(0.3, 0.5, "Reading the simulation"))
-    evaluation, runs = run_grid(grid, simulation, record, dataset, runtime.stage(0.5, 0.95, "Running the analyses"))
-    summary = write_tables(evaluation, scoring, out)
-    write_costs(runs, out)
+    with whole_folder(out, BENCHMARK, inputs=[simulation] if simulation else []) as staged:
+        if simulation is None:
+            simulation = staged / "simulation"
+            write_simulation(scenario, sources, simulation, runtime.stage(0, 0.3, "Simulating"))
+        record, dataset = read_simulation(simulation, runtime.stage(0.3, 0.5, "Reading the simulation"))
+        running = runtime.stage(0.5, 0.95, "Running the analyses")
+        evaluation, runs = run_grid(grid, simulation, record, dataset, running)
+        summary = write_tables(evaluation, scoring, staged)
+        write_costs(runs, staged)
     show_scores(summary, evaluation.notes, out)

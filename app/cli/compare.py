@@ -6,9 +6,11 @@ import click
 
 from app.cli._lineup import read_lineup, results_argument, sets_option, write_enrichment
 from app.cli._options import model_options, out_folder, say, say_notes
+from app.cli._outputs import COMPARE
 from dtu_engine.comparison.options import Comparing
 from dtu_engine.enrichment.options import Enriching
 from dtu_engine.errors import listing
+from dtu_engine.io.output import whole_folder
 
 
 @click.command()
@@ -43,12 +45,12 @@ def command(
     found = agreement(lineup, options)
     recovered = recovery(lineup, read_names(validated), options.threshold) if validated else None
     say_notes(found.notes)
-    if sets:
-        write_enrichment(lineup, sets, options.threshold, options.top, enriching, out)
-    out.mkdir(parents=True, exist_ok=True)
     tables = comparison_tables(lineup, found, recovered)
-    for name, table in tables.items():
-        write_tsv(table, out / f"{name}.tsv")
+    with whole_folder(out, COMPARE, inputs=[validated] if validated else []) as staged:
+        if sets:
+            write_enrichment(lineup, sets, options.threshold, options.top, enriching, staged)
+        for name, table in tables.items():
+            write_tsv(table, staged / f"{name}.tsv")
     shown = tables["results"][["result", "tested", "called", "called_alone"]].astype({"called": "Int64"})
     if recovered:
         shown = shown.assign(validated=[f"{row.recovered} of {row.validated}" for row in recovered.results])

@@ -2,7 +2,7 @@
 
 import gzip
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast, get_args
 
 import click
 
@@ -11,6 +11,7 @@ from dtu_engine.catalog.bins import BINS, DEFAULT_BINS
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError, listing
 from dtu_engine.inputs import ReadOptions
+from dtu_engine.io.output import WholeFiles, whole_files
 from dtu_engine.settings import Settings
 
 if TYPE_CHECKING:
@@ -90,18 +91,19 @@ def command(
         transcripts = BINS["transcript"].load()(alignments, models, chosen, stage)
         dropped = rare_isoforms(transcripts, prefilter)
     filtered = models.without(dropped)
-    for kind, table in zip(kinds, tables, strict=True):
-        if prefilter and kind == "transcript":
-            counts = transcripts.select(~transcripts.features["feature_id"].isin(dropped).to_numpy())
-        else:
-            counts = BINS[kind].load()(alignments, filtered, settings, runtime.stage(0.9, 1, f"Counting {kind}"))
-        _write_counts(counts, table)
-        if flattened_gff:
-            write_flattened_gff(counts, _for_kind(flattened_gff, kind, kinds))
-    if filtered_gtf:
-        write_gtf(filtered, filtered_gtf)
-    if qc:
-        _write_reports(alignments.reports, qc)
+    with whole_files(tables[0]) as written:
+        for kind, table in zip(kinds, tables, strict=True):
+            if prefilter and kind == "transcript":
+                counts = transcripts.select(~transcripts.features["feature_id"].isin(dropped).to_numpy())
+            else:
+                counts = BINS[kind].load()(alignments, filtered, settings, runtime.stage(0.9, 1, f"Counting {kind}"))
+            _write_counts(counts, table, written)
+            if flattened_gff:
+                write_flattened_gff(counts, written.staged(_for_kind(flattened_gff, kind, kinds)))
+        if filtered_gtf:
+            write_gtf(filtered, written.staged(filtered_gtf))
+        if qc:
+            _write_reports(alignments.reports, written.staged(qc))
     say_notes(alignments.notes)
     for report in alignments.reports:
         say(_in_words(report))
@@ -133,10 +135,12 @@ def _prepare_targets(targets: list[Path], sources: list[Path]) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
 
 
-def _write_counts(counts: "Counts", path: Path) -> None:
+def _write_counts(counts: "Counts", path: Path, written: WholeFiles) -> None:
     import numpy as np
     import pandas as pd
 
+    from dtu_engine.counts import Layer
+    from dtu_engine.io.files import read_head
     from dtu_engine.io.tsv import write_tsv
 
     def write(values: np.ndarray, target: Path) -> None:
@@ -146,10 +150,13 @@ def _write_counts(counts: "Counts", path: Path) -> None:
             table = pd.concat([features, pd.DataFrame(values, columns=list(counts.samples))], axis=1)
             write_tsv(table, cast("BinaryIO", file))
 
-    write(counts.values, path)
-    for name, layer in counts.layers.items():
-        if counts.kind == "transcript" or name == "total":
-            write(layer, path.with_stem(f"{path.stem}.{name}"))
+    write(counts.values, written.staged(path))
+    for name in get_args(Layer):
+        beside = path.with_stem(f"{path.stem}.{name}")
+        if beside.is_file() and read_head(beside).startswith(b"feature_id\tgene_id\t"):
+            written.outdated.append(beside)  # An earlier run's layer would be read with the new table.
+        if name in counts.layers and (counts.kind == "transcript" or name == "total"):
+            write(counts.layers[name], written.staged(beside))
 
 
 def _write_reports(reports: "list[SampleReport]", path: Path) -> None:

@@ -6,8 +6,10 @@ import click
 
 from app.cli._lineup import read_lineup, results_argument, sets_option, write_enrichment
 from app.cli._options import model_options, out_folder, say, say_notes
+from app.cli._outputs import ENRICH
 from dtu_engine.comparison.options import Comparing
 from dtu_engine.enrichment.options import Enriching
+from dtu_engine.io.output import whole_folder
 
 
 @click.command()
@@ -26,5 +28,6 @@ def command(
     """
     lineup = read_lineup(results)
     say_notes(lineup.notes)
-    write_enrichment(lineup, sets, calling.threshold, top, options, out)
+    with whole_folder(out, ENRICH) as staged:
+        write_enrichment(lineup, sets, calling.threshold, top, options, staged)
     say(f"The table is {out / 'enrichment.tsv'}.")

@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from app.cli._options import model_options, out_folder
+from app.cli._outputs import EVALUATE
 from app.cli._scores import show_scores
 from dtu_engine.evaluation.options import Scoring
+from dtu_engine.io.output import whole_folder
 
 
 @click.command()
@@ -44,7 +46,9 @@ def command(
     known = read_truth(truth, status)
     found = gather(read_results(*path_and_name(word), known.of_features) for word in results + more_results)
     evaluation = line_up_with_truth(known, found)
-    show_scores(write_tables(evaluation, scoring, out), evaluation.notes, out)
+    with whole_folder(out, EVALUATE) as staged:
+        summary = write_tables(evaluation, scoring, staged)
+    show_scores(summary, evaluation.notes, out)
 
 
 def path_and_name(word: str) -> tuple[Path, str | None]:

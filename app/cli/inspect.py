@@ -10,6 +10,7 @@ from app.cli._options import model_options, runtime_options, say, say_notes
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError, Note
 from dtu_engine.inputs import Inputs
+from dtu_engine.io.output import whole_files
 
 if TYPE_CHECKING:
     from dtu_engine.import_report import ImportReport
@@ -49,7 +50,8 @@ def command(
         report = read_study(inputs, runtime, rows).report
     _show_report(report)
     if report_file:
-        report_file.write_text(report.model_dump_json(indent=2) + "\n", "utf-8")
+        with whole_files(report_file) as written:
+            written.staged(report_file).write_text(report.model_dump_json(indent=2) + "\n", "utf-8")
     if preview.suggested and not write_sheet:
         say("\nThere is no sample sheet yet. Write a draft with --write-sheet samples.tsv and check its groups.")
 
@@ -132,5 +134,6 @@ def _write_sheet(preview: "Preview", target: Path, folder: Path | None) -> None:
         sheet["path"] = [
             ";".join(os.path.relpath(base / path, home) for path in cell.split(";")) for cell in sheet["path"]
         ]
-    write_tsv(sheet, target)
+    with whole_files(target) as written:
+        write_tsv(sheet, written.staged(target))
     say(f"\nThe sheet is in {target}. Check its column 'condition' before you use it.")

@@ -1,21 +1,14 @@
-"""A gene's figure as a file, for the command line and REST.
+"""A gene's figure as a file, for the command line and REST. The format `html` leaves the drawing to its reader."""
 
-Figures are plotly's, which only a browser can draw. So SVG and PNG take Chrome, which kaleido drives, and the format
-`html` leaves the drawing to the reader's own browser.
-"""
-
-import asyncio
 import re
 import struct
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import plotly.io as pio
 
 from app import exhibits
-from dtu_engine.errors import InputError
+from app.report.browser import draw
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sashimi import Sashimi
 
@@ -24,7 +17,6 @@ _PIXELS_PER_MM = 96 / _MM_PER_INCH / 0.72
 """As in static/export.js: drawn this large, 13-pixel text prints at 7 points."""
 _DPI = 300
 _USUAL_HEIGHT = 400
-_WAY_OUT = "The format 'html' needs neither, and its camera button saves an SVG."
 
 
 def gene_exhibits(gene: Gene, sashimi: Sashimi | None) -> list[exhibits.Exhibit]:
@@ -48,31 +40,9 @@ def gene_figure_files(genes: Sequence[tuple[Gene, Sashimi | None]], format: str,
         return [pio.to_html(each, config=saving | {"displaylogo": False}, validate=False).encode() for each in figures]
     if format == "png":
         scale = width_mm / _MM_PER_INCH * _DPI / width
-        return [_with_resolution(png) for png in _drawn(figures, format="png", scale=scale)]
-    drawn = zip(_drawn(figures, format="svg"), figures, strict=True)
+        return [_with_resolution(png) for png in draw(figures, format="png", scale=scale)]
+    drawn = zip(draw(figures, format="svg"), figures, strict=True)
     return [_in_millimetres(svg, width_mm, figure["layout"]["height"] / _PIXELS_PER_MM) for svg, figure in drawn]
-
-
-def _drawn(figures: list[dict[str, Any]], **options: Any) -> list[bytes]:
-    with ThreadPoolExecutor(1) as pool:  # The caller's thread may have an event loop of its own.
-        return pool.submit(asyncio.run, _in_browser(figures, options)).result()
-
-
-async def _in_browser(figures: list[dict[str, Any]], options: dict[str, Any]) -> list[bytes]:
-    try:
-        import kaleido
-        from kaleido.errors import ChromeNotFoundError
-    except ImportError:
-        raise InputError(f"SVG and PNG need kaleido (pip install kaleido) and Chrome or Chromium. {_WAY_OUT}") from None
-    try:
-        # By default kaleido would fetch MathJax from the internet.
-        async with kaleido.Kaleido(mathjax=False) as browser:
-            sizes = [{side: figure["layout"][side] for side in ("width", "height")} for figure in figures]
-            return [
-                await browser.calc_fig(each, opts=size | options) for each, size in zip(figures, sizes, strict=True)
-            ]
-    except ChromeNotFoundError:
-        raise InputError(f"SVG and PNG need kaleido and Chrome or Chromium; install the browser. {_WAY_OUT}") from None
 
 
 def _in_millimetres(svg: bytes, width: float, height: float) -> bytes:

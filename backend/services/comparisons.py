@@ -1,7 +1,6 @@
 """Starting comparisons, and opening them with just the results that the caller may see."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from dtu_engine.comparison.members import Cost, Member
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.comparison.options import MAX_RESULTS, Agreement, Comparing, Recovery
 from dtu_engine.comparison.outputs import TableName, comparison_tables
+from dtu_engine.compute.cache import remembered
 from dtu_engine.errors import InputError
 from dtu_engine.io.storage import load_parts
 from dtu_engine.results.rows import Page, records
@@ -115,19 +115,19 @@ def open_comparison(ctx: Context, comparison_id: str) -> Opened:
     return Opened(item, _lineup(folder, tuple(shown.items())), kept, item.summary.validated, len(sources) - len(shown))
 
 
-@lru_cache(maxsize=4)
+@remembered
 def _parts(folder: Path) -> dict[str, Any]:
     """A finished item's files never change."""
     return load_parts(folder)
 
 
-@lru_cache(maxsize=4)
+@remembered
 def _lineup(folder: Path, shown: tuple[tuple[int, str], ...]) -> Lineup:
     parts = _parts(folder)
     return line_up([Member(name, parts[f"genes-{at}"], Cost(**parts["costs"][at])) for at, name in shown], strict=False)
 
 
-@lru_cache(maxsize=8)
+@remembered
 def agreement(lineup: Lineup, options: Comparing) -> Agreement:
     return measures.agreement(lineup, options)
 

@@ -1,6 +1,5 @@
 """Starting evaluations, and reading the scores of evaluations and benchmarks."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from backend.kinds import Kind, analysis, benchmark, simulation
 from backend.kinds.evaluation import EVALUATION_FOLDER, KIND, EvaluationSettings, Scores
 from backend.schemas import Files, Id, Item, Name, Request
 from backend.services import items
+from dtu_engine.compute.cache import remembered
 from dtu_engine.errors import InputError
 from dtu_engine.evaluation import metrics
 from dtu_engine.evaluation.against_truth import Evaluation
@@ -85,7 +85,7 @@ def _evaluation(ctx: Context, kind: Scored, item_id: str, methods: list[str]) ->
     return evaluation.select(methods) if methods else evaluation
 
 
-@lru_cache(maxsize=4)
+@remembered
 def _load(folder: Path) -> Evaluation:
     """A finished item's files never change."""
     return Evaluation.load(folder)

@@ -1,6 +1,5 @@
 """Gene sets that are uploaded once, and their enrichment in analyses and comparisons."""
 
-from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -14,6 +13,7 @@ from backend.services.comparisons import Opened
 from backend.services.results import open_analysis
 from dtu_engine.comparison.lineup import Lineup, line_up
 from dtu_engine.comparison.options import Comparing
+from dtu_engine.compute.cache import remembered
 from dtu_engine.enrichment.enrich import Enrichment, enrich, pick_genes
 from dtu_engine.enrichment.options import Enriching
 from dtu_engine.enrichment.sets import GeneSets
@@ -70,12 +70,12 @@ def of_comparison(ctx: Context, opened: Opened, query: ComparisonQuery) -> dict[
     return _of_lineup(opened.lineup, items.item_folder(ctx, query.sets, KIND), query)
 
 
-@lru_cache(maxsize=2)
+@remembered
 def _load(folder: Path) -> GeneSets:
     return GeneSets.load(folder / SETS)
 
 
-@lru_cache(maxsize=4)
+@remembered
 def _of_analysis(result: ResultFile, folder: Path, query: AnalysisQuery) -> Enrichment:
     lineup = line_up([member_of(result, query.contrast, "")])
     picks = pick_genes(lineup, query.q, query.top)
@@ -85,7 +85,7 @@ def _of_analysis(result: ResultFile, folder: Path, query: AnalysisQuery) -> Enri
     return enrich(lineup, picks, _load(folder), query)[""]
 
 
-@lru_cache(maxsize=2)
+@remembered
 def _of_lineup(lineup: Lineup, folder: Path, query: ComparisonQuery) -> dict[str, Enrichment]:
     picks = pick_genes(lineup, query.threshold, None if query.called else query.top)
     return enrich(lineup, picks, _load(folder), query)

@@ -1,7 +1,6 @@
 """Starting reliability checks and reading them. Whoever may see an analysis may see its owner's checks of it."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +14,7 @@ from backend.kinds.reliability import GENES_FILE, KIND, CheckSettings
 from backend.schemas import Id, Item
 from backend.services import items
 from dtu_engine.analysis.plan import resolve_settings
+from dtu_engine.compute.cache import remembered
 from dtu_engine.errors import InputError, listing
 from dtu_engine.reliability.options import Findings
 
@@ -75,6 +75,6 @@ def require_check(ctx: Context, analysis_id: str, contrast: str | None) -> Check
     raise NotFound("This analysis has no finished reliability check. Start one with POST /api/reliability.")
 
 
-@lru_cache(maxsize=8)
+@remembered
 def _shares(folder: Path) -> pd.Series:
     return pd.read_parquet(folder / GENES_FILE).set_index("gene_id")["share_called"]

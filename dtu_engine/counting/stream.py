@@ -12,14 +12,17 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
+import deflate
 import numpy as np
 
-from dtu_engine.counting._inflating import LARGEST_BLOCK, inflate
 from dtu_engine.errors import InputError
+
+LARGEST_BLOCK = 1 << 16
 
 _BGZF_START = b"\x1f\x8b\x08\x04"
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -55,10 +58,21 @@ class Chunk:
 
     def inflate(self) -> memoryview:
         """Decompress the blocks and verify their CRCs. The result lasts until the next call."""
-        filled = inflate(self.raw, np.array(self.bounds), self._inflated, np.zeros(1, np.intp))
-        if filled < 0:
-            raise DamagedFile("a compressed block fails its checksum")
-        return self._inflated.data[:filled]
+        raw, inflated, filled = self.raw.data, self._inflated.data, 0
+        for start, end in pairwise(self.bounds):
+            block = _inflated(raw[start:end])
+            inflated[filled : filled + len(block)] = block
+            filled += len(block)
+        return inflated[:filled]
+
+
+def _inflated(block: memoryview) -> bytes | bytearray:
+    # A block ends with its size. `deflate` sets that much memory aside, and checks nothing if it is zero.
+    size = int.from_bytes(block[-4:], "little")
+    if size <= LARGEST_BLOCK:
+        with suppress(deflate.DeflateError, zlib.error, ValueError):
+            return deflate.gzip_decompress(block) if size else zlib.decompress(block, 31)
+    raise DamagedFile("a compressed block fails its checksum")
 
 
 class BamStream:

@@ -1,5 +1,6 @@
 """A dataset and its results as AnnData (.h5ad): samples are observations, features are variables."""
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,12 +48,19 @@ def to_anndata(
     )
 
 
-def write_anndata(result: Result, path: Path) -> None:
+def write_anndata(result: Result, path: Path | str) -> None:
     """Write a result with its counts, size factors (in `obs`) and run.json (as text in `uns["dtu"]["run"]`)."""
+    import anndata
+    import h5py
+
     samples = result.design.samples.assign(size_factor=result.size_factors)
     data = to_anndata(result.counts, samples, result.features, result.genes)
     data.uns["dtu"]["run"] = result.record.model_dump_json()
-    data.write_h5ad(path, compression="gzip", compression_opts=1, convert_strings_to_categoricals=False)
+    # In memory, since HDF5 answers a full disk with a traceback for each part that it has open.
+    with h5py.File(content := io.BytesIO(), "w") as file:
+        anndata.io.write_elem(file, "/", data, dataset_kwargs={"compression": "gzip", "compression_opts": 1})
+        file.pop("raw", None)  # An empty one, which older readers do not know.
+    Path(path).write_bytes(content.getbuffer())
 
 
 def _storable(table: pd.DataFrame) -> pd.DataFrame:

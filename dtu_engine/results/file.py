@@ -3,12 +3,10 @@
 import io
 import json
 import sqlite3
-import threading
 import uuid
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -19,6 +17,7 @@ import pyarrow.parquet as pq
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS
+from dtu_engine.compute.cache import cached, remembered
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.errors import InputError, listing
@@ -28,42 +27,6 @@ from dtu_engine.results.store import APPLICATION_ID, FORMAT_VERSION
 Level = Literal["genes", "features"]
 T = TypeVar("T")
 
-CACHE_BYTES = 600 * 2**20
-"""For all analyses together. A table of 600,000 features takes about 120 MB."""
-
-
-def _bytes_of(value: object) -> int:
-    """Roughly. Even a tiny value counts for something, which bounds their number."""
-    if isinstance(value, pd.DataFrame):
-        return 2**16 + int(value.memory_usage().sum())
-    return 2**16 + (150 * len(value) if isinstance(value, dict | frozenset) else getattr(value, "nbytes", 0))
-
-
-class _Cache:
-    """Values by key; those used longest ago go when their sizes pass the limit."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-                return self._entries[key][0]
-        value = make()
-        size = _bytes_of(value)
-        with self._lock:
-            self._bytes += size - self._entries.get(key, (None, 0))[1]
-            self._entries[key] = value, size
-            while self._bytes > CACHE_BYTES and len(self._entries) > 1:
-                self._bytes -= self._entries.popitem(last=False)[1][1]
-        return value
-
-
-_cache = _Cache()
-
 
 def open_result(path: Path) -> "ResultFile":
     """Open an analysis's file read-only. One from a newer release raises InputError."""
@@ -71,7 +34,7 @@ def open_result(path: Path) -> "ResultFile":
     return _open(path.resolve(), (status.st_ino, status.st_mtime_ns))
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _open(path: Path, stamp: tuple[int, int]) -> "ResultFile":
     return ResultFile(path, stamp)
 
@@ -102,7 +65,7 @@ class ResultFile:
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep something derived from this file, for as long as memory allows."""
-        return _cache.get((self.path, self._stamp, key), make)
+        return cached((self.path, self._stamp, key), make)
 
     def has(self, name: str) -> bool:
         return name in self._names

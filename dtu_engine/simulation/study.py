@@ -1,6 +1,5 @@
 """A whole simulated study: `simulate` draws it, and `Simulation.write` saves files that `dtu run` reads."""
 
-import glob
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,7 +23,6 @@ from dtu_engine.simulation.scenario import MAX_CELLS, Scenario, SimulationRecord
 
 RECORD_FILE = "simulation.json"
 
-_TABLES = ("samples.tsv", "counts.tsv", "true-counts.tsv", "truth.tsv", "truth-transcripts.tsv", "annotation.gtf")
 _PAPER_SWITCHES = 1000
 _PAPER_MIN_COUNT = 500
 
@@ -77,7 +75,8 @@ class Simulation:
         """Write samples.tsv, the truth, the annotation, and counts.tsv or a BAM file per sample."""
         from dtu_engine.annotation.write import write_gtf
 
-        self._claim(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / RECORD_FILE).write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")
         sheet = self.samples.reset_index()
         if self.scenario.output == "counts":
             write_tsv(_count_table(self.counts.select(self.listed)), folder / "counts.tsv")
@@ -90,20 +89,6 @@ class Simulation:
         if (annotation := self.annotation) is not None:
             write_gtf(annotation, folder / "annotation.gtf")
         write_tsv(sheet, folder / "samples.tsv")  # Last, so that an interrupted simulation cannot be analysed.
-
-    def _claim(self, folder: Path) -> None:
-        """Replace an earlier simulation's tables, but never a real study's files of the same names."""
-        tables = [folder / name for name in _TABLES]
-        reads = [path for sample in self.counts.samples for path in folder.glob(f"{glob.escape(sample)}[._]*")]
-        reads = [path for path in reads if path.name.endswith((".bam", ".fastq.gz"))]
-        if not (folder / RECORD_FILE).exists() and (taken := [path.name for path in tables + reads if path.exists()]):
-            raise InputError(
-                f"{folder} holds {listing(taken)}, which a simulation would replace. Choose another folder."
-            )
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in tables:
-            path.unlink(missing_ok=True)
-        (folder / RECORD_FILE).write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")
 
     def write_reads(self, folder: Path, runtime: Runtime = SERIAL, only: list[str] | None = None) -> dict[str, Path]:
         """Write SAMPLE.bam for every sample, or for `only` some, and return the files by sample."""

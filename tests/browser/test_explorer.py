@@ -30,6 +30,14 @@ _CLICK_WITHOUT_HOVERING = """(point) => {
   const cover = document.elementFromPoint(place.clientX, place.clientY);
   for (const type of ["mousedown", "mouseup"]) cover.dispatchEvent(new MouseEvent(type, place));
 }"""
+_CLICK_RIGHT_AFTER_HOVERING = """(plot) => {
+  const send = (type, at) => {
+    const { x, y, width, height } = plot.querySelectorAll(".subplot.xy3 .point")[at].getBoundingClientRect();
+    const place = { clientX: x + width / 2, clientY: y + height / 2, bubbles: true };
+    document.elementFromPoint(place.clientX, place.clientY).dispatchEvent(new MouseEvent(type, place));
+  };
+  send("mousemove", 2), send("mousedown", 1), send("mouseup", 1);
+}"""
 
 
 @pytest.fixture
@@ -165,6 +173,9 @@ def test_the_gene_page_links_bins_to_isoforms_and_exports_its_figure(page, open_
     page.get_by_text("True scale").click()
     expect(page.locator("#gene-model .xtitle")).not_to_contain_text("introns shortened")
     expect(page).to_have_url(re.compile("feature=G4.7%3AE004.*measure=counts.*scale=true"))
+    point_at(page, bins.nth(0))
+    page.locator("#gene-model").evaluate(_CLICK_RIGHT_AFTER_HOVERING)
+    expect(page).to_have_url(re.compile("E002"))
 
     page.locator("#gene-model .js-plotly-plot").evaluate("(plot) => Plotly.relayout(plot, 'xaxis.range', [2000, 2100])")
     expect(page.locator("#gene-model .xtick text").nth(2)).to_have_text("52,050")

@@ -38,11 +38,11 @@ def test_a_png_has_its_size_and_resolution(run, browser, tmp_path):
     assert png[37:41] == b"pHYs" and struct.unpack(">I", png[41:45])[0] * 0.0254 == pytest.approx(300, abs=0.01)
 
 
-def test_without_kaleido_the_tables_are_kept_and_html_works(run, browser, tmp_path, monkeypatch):
+def test_without_kaleido_nothing_starts_and_html_works(run, browser, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "kaleido", None)
     refused = run("--figure", "SIMG00001", "--out", tmp_path)
     assert refused.exit_code == 1 and "pip install kaleido" in refused.output and "'html'" in refused.output
-    assert (tmp_path / "genes.tsv").exists()
+    assert "tested genes" not in refused.output and not list(tmp_path.iterdir())
 
     assert run("--figure", "SIMG00001", "--figure-format", "html", "--out", tmp_path).exit_code == 0
     with browser.new_context(offline=True) as context:
