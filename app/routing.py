@@ -14,6 +14,7 @@ from dash.exceptions import PreventUpdate
 from pydantic import BaseModel, ValidationError, create_model
 
 from backend.context import Context, current_context
+from backend.wording import problem_in_words
 from dtu_engine.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -66,6 +67,7 @@ def arguments_model(function: Callable[..., Any]) -> type[BaseModel]:
     return create_model("Arguments", **fields)
 
 
+_LABELS: dict[str, str] = {}
 PAGES: list[Page] = []
 CALLBACKS: list[Callable[[dash.Dash], Any]] = []
 """Each adds one callback to an application. Dash's own global list would serve only the first one made."""
@@ -125,20 +127,26 @@ def in_words(error: Exception) -> str:
     if isinstance(error, InputError):
         return without_flags(str(error))
     if isinstance(error, ValidationError):
-        return " ".join(_problem(detail["loc"], detail["msg"]) for detail in error.errors())
+        return without_flags(" ".join(problem_in_words(found, _LABELS) for found in error.errors()))
     logger.error("A page failed", exc_info=error)
     return "Something went wrong on the server. Try again; if it happens again, the server's log has the cause."
 
 
 def without_flags(message: str) -> str:
-    """The engine names command-line options in brackets, which mean nothing in a browser."""
-    return re.sub(r" \(--[a-z][^()]*\)", "", message)
+    """The engine names command-line options in brackets and settings as programs do. A form has labels instead."""
+    message = re.sub(r" \(--[a-z][^()]*\)", "", message)
+    # Users' own names stand in quotes.
+    return re.sub(r"(?<!\w)'[^']*'|`?\b([a-z]+(?:_[a-z]+)+)\b`?(?![./]\w)", _as_labelled, message)
 
 
-def _problem(place: tuple[int | str, ...], message: str) -> str:
-    field = next((part for part in reversed(place) if isinstance(part, str)), None)
-    words = message.removeprefix("Value error, ").rstrip(".") + "."
-    return f"{field.replace('_', ' ').capitalize()}: {words}" if field else words
+def _as_labelled(found: re.Match[str]) -> str:
+    return f"'{_LABELS[found[1]]}'" if found[1] in _LABELS else found[0]
+
+
+def form_labels(labels: dict[str, str]) -> dict[str, str]:
+    """Make messages call these fields what their form calls them. Returns the labels, to draw the form with."""
+    _LABELS.update(labels)
+    return labels
 
 
 def url(*parts: object, **query: Any) -> str:

@@ -12,6 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from dtu_engine.compute.runtime import available_cores
 
 GB = 10**9
+GENES_FILE = "genes.parquet"
+"""In the folder of a reliability check."""
 RESULT_FILE = "result.sqlite"
 """In the folder of an analysis, and in its archive."""
 

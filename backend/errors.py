@@ -33,6 +33,11 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class WrongVersion(Refusal):
+    status = 412
+    code = "unsupported_version"
+
+
 class TooLarge(Refusal):
     """Past a size limit, or more than the disk has room for."""
 

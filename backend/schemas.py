@@ -13,6 +13,7 @@ State = Literal["queued", "running", "ready", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 
 Id = Annotated[str, StringConstraints(max_length=64)]
+SheetVersion = Annotated[int, Field(ge=1, lt=2**31)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
@@ -77,6 +78,9 @@ class ItemHead(ItemRef):
     progress: float = Field(description="From 0 to 1.")
     message: str = Field(description="What the job is doing.")
     error: str | None = Field(description="Why the job failed.")
+    sheet_version: int | None = Field(description="A dataset's newest sample sheet, or the one that this item uses.")
+    sheet_outdated: bool = Field(description="Whether its dataset's sheet has been edited since it was made.")
+    links: int = Field(description="How many read-only links to it work. Only its owner is told.")
     parents: list[ItemRef] = Field(description="What it was made from, as far as the caller may see.")
 
 

@@ -32,3 +32,8 @@ def listing(values: Iterable[object], limit: int = 5) -> str:
 def in_words(parts: Sequence[str]) -> str:
     """As in `a, b and c`."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """As in `1 gene` and `1,200 genes`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

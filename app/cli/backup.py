@@ -21,6 +21,9 @@ def command(target: Path, data_dir: Path | None, uploads: bool) -> None:
     The server may be running.
     """
     from backend.storage.backup import back_up
+    from dtu_engine.errors import counted
 
     manifest = back_up(server_config(data_dir=data_dir), target, uploads)
-    click.echo(f"Backed up {manifest.items:,} items in {len(manifest.files):,} files to {target}")
+    for lost in manifest.missing:
+        click.echo(f"Warning: the server has lost {lost}. Restore an earlier backup to get it back.", err=True)
+    click.echo(f"Backed up {counted(manifest.items, 'item')} in {counted(len(manifest.files), 'file')} to {target}")

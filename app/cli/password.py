@@ -21,4 +21,4 @@ def command(name: str, data_dir: Path | None) -> None:
     typed = click.prompt("New password", hide_input=True, confirmation_prompt=True)
     with closing(Database(config.database_file)) as database:
         accounts.reset_password(database, accounts.NewUser(name=name, password=typed))
-    click.echo(f"The password of {name} is changed, and their sessions have ended.")
+    click.echo(f"The password of {name} is changed, their sessions have ended and their API tokens are revoked.")

@@ -10,6 +10,7 @@ from dash.development.base_component import Component
 
 from app.routing import without_flags
 from dtu_engine.errors import Note
+from dtu_engine.errors import counted as counted
 
 
 def icon(name: str, size: int = 16) -> Component:
@@ -148,10 +149,6 @@ def loading(*children: Any) -> Component:
         overlay_style={"visibility": "visible", "opacity": 0.45},
         delay_show=250,
     )
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def file_size(size: float) -> str:

@@ -18,7 +18,15 @@ PER_NAME = 50
 class Attempts:
     def __init__(self) -> None:
         self._failures: list[tuple[float, str, str]] = []
+        self._passwords: dict[str, str] = {}
         self._lock = threading.Lock()
+
+    def note_password(self, name: str, hashed: str) -> None:
+        """Guesses at an account's earlier password no longer count, whichever process has set the new one."""
+        with self._lock:
+            if self._passwords.setdefault(name, hashed) != hashed:
+                self._passwords[name] = hashed
+                self._failures = [entry for entry in self._failures if entry[1] != name]
 
     @contextmanager
     def trying(self, name: str, address: str) -> Iterator[None]:

@@ -20,6 +20,7 @@ from backend.auth.local import is_own_connection
 from backend.config import is_loopback
 from backend.context import CURRENT, LINKS_COOKIE, LOCAL, SESSION_COOKIE, Caller, Context
 from backend.errors import DISK_FULL, Forbidden, Refusal, TooLarge, is_disk_full
+from backend.http import tus
 from backend.http.problems import error_response, respond_to
 from backend.server import Server
 
@@ -52,7 +53,7 @@ class Guard:
         elif self._server.config.prefix and scope["path"] == self._server.config.prefix:
             await RedirectResponse(scope["path"] + "/")(scope, receive, send)
         else:
-            await self._serve(self._without_prefix(scope), receive, send)
+            await self._serve(tus.with_true_method(self._without_prefix(scope)), receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, started = HTTPConnection(scope), time.perf_counter()
@@ -69,6 +70,7 @@ class Guard:
             if not self._server.has_users:
                 await run_in_threadpool(self._server.look_for_users)
             self._check_site(request)
+            tus.check_version(scope)
             ctx = self._server.context(await self._identify(request))
             if path.startswith("/api/") and path not in OPEN_API_PATHS and not ctx.caller.linked:
                 ctx.require_member()
@@ -135,6 +137,7 @@ class Guard:
         return bool(client and server and await run_in_threadpool(is_own_connection, tuple(client), tuple(server)))
 
     def _mark(self, headers: MutableHeaders, request: HTTPConnection, ctx: Context) -> None:
+        tus.mark(headers, request.scope)
         for name, value in _HEADERS.items():
             headers.setdefault(name, value)
         for name, value in ctx.cookies.items():

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from backend.errors import NotFound, Refusal
+from backend.wording import problem_in_words
 from dtu_engine.errors import InputError, UnknownName
 
 
@@ -46,10 +47,12 @@ def respond_to(error: Exception) -> Response:
         return error_response(error.status, error.code, str(error))
     if isinstance(error, RequestValidationError):
         fields = [
-            FieldProblem(field=_printable(".".join(map(str, found["loc"]))), message=_printable(found["msg"]))
+            FieldProblem(
+                field=_printable(".".join(map(str, found["loc"]))), message=_printable(problem_in_words(found))
+            )
             for found in error.errors()[:20]
         ]
-        return error_response(422, "invalid_input", "; ".join(f"{f.field}: {f.message}" for f in fields), fields)
+        return error_response(422, "invalid_input", " ".join(field.message for field in fields), fields)
     if isinstance(error, HTTPException):
         response = error_response(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail)
         response.headers.update(error.headers or {})

@@ -19,6 +19,7 @@ from backend.schemas import UNFINISHED, Origin
 from backend.storage import disk
 from backend.storage.database import Database
 from backend.storage.models import ItemRow, new_id, now
+from backend.storage.sheets import sheet_rows_of
 from backend.storage.sources import plan_staging
 from dtu_engine.errors import InputError
 
@@ -138,7 +139,7 @@ class JobQueue:
         return Order(
             kind=row.kind,
             settings=row.settings,
-            parents=[self._parent(session.get(ItemRow, parent_id)) for parent_id in origin.parents],
+            parents=[self._parent(session, row, parent_id) for parent_id in origin.parents],
             staging=plan_staging(config, session, origin.files, row.owner_id),
             imported=origin.imported,
             work=work,
@@ -149,15 +150,16 @@ class JobQueue:
             scheduler=config.scheduler,
         )
 
-    def _parent(self, row: ItemRow | None) -> Parent:
+    def _parent(self, session: Session, child: ItemRow, parent_id: str) -> Parent:
+        row = session.get(ItemRow, parent_id)
         if row is None:
             raise InputError("What this was to be made from has been deleted.")
         if row.state != "ready" or row.summary is None:
             raise InputError(f"'{row.name}', which this needs, did not finish. Retry that first, then this.")
-        folder = self._config.items_dir / row.id
-        return Parent(
-            id=row.id, kind=row.kind, name=row.name, folder=folder, settings=row.settings, summary=row.summary
-        )
+        folder, summary = self._config.items_dir / row.id, row.summary
+        if row.kind == "dataset" and child.kind != "dataset":
+            summary = summary | {"sheet": sheet_rows_of(session, row, child.sheet_version)}
+        return Parent(id=row.id, kind=row.kind, name=row.name, folder=folder, settings=row.settings, summary=summary)
 
     def _follow(self, item_id: str, process: JobProcess) -> None:
         try:

@@ -4,6 +4,7 @@ from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind
 from backend.kinds.dataset import load_dataset
 from dtu_engine.catalog.methods import METHODS
+from dtu_engine.errors import counted
 from dtu_engine.result import RunRecord
 from dtu_engine.settings import Settings
 from dtu_engine.thresholds import CALL_LEVEL
@@ -22,7 +23,7 @@ def run(job: Job[Settings]) -> RunRecord:
 
 def _headline(record: RunRecord) -> str:
     first, more = record.contrasts[0], len(record.contrasts) - 1
-    found = f"{first.genes_called:,} of {first.genes_tested:,} genes at q ≤ {CALL_LEVEL:g}, {first.name}"
+    found = f"{first.genes_called:,} of {counted(first.genes_tested, 'gene')} at q ≤ {CALL_LEVEL:g}, {first.name}"
     return f"{METHODS[record.settings.method].label}: {found}" + (f" and {more} more" if more else "")
 
 

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from backend.kinds import Job, Kind
-from dtu_engine.errors import InputError, listing
+from dtu_engine.errors import InputError, counted, listing
 
 
 class AnnotationSettings(BaseModel):
@@ -38,7 +38,7 @@ def run(job: Job[AnnotationSettings]) -> AnnotationSummary:
 
 
 def _headline(summary: AnnotationSummary) -> str:
-    return f"{summary.genes:,} genes, {summary.transcripts:,} transcripts"
+    return f"{counted(summary.genes, 'gene')}, {counted(summary.transcripts, 'transcript')}"
 
 
 KIND = Kind("annotation", "Annotation", AnnotationSettings, AnnotationSummary, run, _headline)

@@ -11,7 +11,7 @@ from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind
 from backend.schemas import RelativePath, Request
 from dtu_engine.comparison.options import MAX_VALIDATED
-from dtu_engine.errors import InputError
+from dtu_engine.errors import InputError, counted
 
 if TYPE_CHECKING:
     from dtu_engine.comparison.members import Member
@@ -87,8 +87,8 @@ def run(job: Job[ComparisonSettings]) -> ComparisonSummary:
 
 
 def _headline(summary: ComparisonSummary) -> str:
-    validated = f", {len(summary.validated):,} validated genes" * bool(summary.validated)
-    return f"{summary.results} result{'s' * (summary.results != 1)}{validated}"
+    validated = [counted(len(summary.validated), "validated gene")] if summary.validated else []
+    return ", ".join([counted(summary.results, "result"), *validated])
 
 
 KIND = Kind("comparison", "Comparison", ComparisonSettings, ComparisonSummary, run, _headline)

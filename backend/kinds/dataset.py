@@ -1,4 +1,4 @@
-"""A study's files, read once. Its sheet lives in the summary, where it can be edited afterwards."""
+"""A study's files, read once. Its newest sheet lives in the summary, since it can be edited afterwards."""
 
 import shutil
 from dataclasses import replace
@@ -13,7 +13,7 @@ from backend.schemas import RelativePath, Request
 from backend.storage import disk
 from dtu_engine.catalog.entries import FEATURE_PLURALS
 from dtu_engine.dataset import Dataset
-from dtu_engine.errors import InputError
+from dtu_engine.errors import InputError, counted
 from dtu_engine.import_report import ImportReport
 from dtu_engine.inputs import Inputs, ReadOptions
 
@@ -37,7 +37,7 @@ class DatasetSettings(Request):
 
 
 class DatasetSummary(BaseModel):
-    sheet: list[dict[str, str]] = Field(description="`sample`, `condition` and any covariates, a row per sample.")
+    sheet: list[dict[str, str]] = Field(description="`sample` and the other columns, a row per sample.")
     report: ImportReport
 
 
@@ -50,7 +50,7 @@ def sheet_rows(sheet: pd.DataFrame) -> list[dict[str, str]]:
 
 
 def load_dataset(parent: Parent) -> Dataset:
-    """A job's dataset, with its sheet as last edited."""
+    """A job's dataset, with the version of its sheet that the job's item points to."""
     return replace(Dataset.load(parent.folder / "dataset"), samples=sheet_frame(parent.summary["sheet"]))
 
 
@@ -74,7 +74,7 @@ def run(job: Job[DatasetSettings]) -> DatasetSummary:
         if not (source.folder / "dataset").is_dir():
             raise InputError(f"'{source.name}' holds no counts or alignments to make a dataset from.")
         shutil.copytree(source.folder / "dataset", job.folder / "dataset", copy_function=disk.link_or_copy)
-        dataset = Dataset.load(job.folder / "dataset")
+        dataset = load_dataset(source)
     else:
         from dtu_engine.readers.study import read_study
 
@@ -91,7 +91,7 @@ def run(job: Job[DatasetSettings]) -> DatasetSummary:
 def _headline(summary: DatasetSummary) -> str:
     report = summary.report
     what = "alignments" if report.has_alignments else f"{report.features:,} {FEATURE_PLURALS[report.feature_kind]}"
-    return f"{len(summary.sheet)} samples, {what}"
+    return f"{counted(len(summary.sheet), 'sample')}, {what}"
 
 
 KIND = Kind("dataset", "Dataset", DatasetSettings, DatasetSummary, run, _headline)

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from backend.kinds import Job, Kind
-from dtu_engine.errors import Note
+from dtu_engine.errors import Note, counted
 
 SETS = "sets"
 
@@ -37,7 +37,7 @@ def run(job: Job[GeneSetsSettings]) -> GeneSetsSummary:
 
 
 def _headline(summary: GeneSetsSummary) -> str:
-    return f"{sum(summary.collections.values()):,} sets of {summary.genes:,} genes"
+    return f"{counted(sum(summary.collections.values()), 'set')} of {counted(summary.genes, 'gene')}"
 
 
 KIND = Kind("gene_sets", "Gene set library", GeneSetsSettings, GeneSetsSummary, run, _headline, "/gene-sets/{id}")

@@ -2,12 +2,11 @@
 
 from pydantic import Field
 
+from backend.config import GENES_FILE
 from backend.kinds import Job, Kind
 from backend.kinds.dataset import load_dataset
 from dtu_engine.reliability.options import Findings, Resampling
 from dtu_engine.result import RunRecord
-
-GENES_FILE = "genes.parquet"
 
 
 class CheckSettings(Resampling, frozen=True):

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from backend.routes._common import Ctx
-from backend.services import accounts
+from backend.services import accounts, links
 
 router = APIRouter(tags=["accounts"])
 
@@ -33,7 +33,7 @@ def log_out(ctx: Ctx) -> None:
 
 @router.put("/password", status_code=204)
 def change_password(ctx: Ctx, change: accounts.PasswordChange) -> None:
-    """Change your password and end your other sessions."""
+    """Change your password. Your other sessions end, and all your API tokens are revoked."""
     accounts.change_password(ctx, change)
 
 
@@ -53,6 +53,18 @@ def create_user(ctx: Ctx, user: accounts.NewUser) -> accounts.User:
 def update_user(ctx: Ctx, user_id: str, change: accounts.UserChange) -> accounts.User:
     """For admins: set a password, grant or withdraw admin rights, or deactivate an account."""
     return accounts.update_user(ctx, user_id, change)
+
+
+@router.post("/users/{user_id}/hand-over")
+def hand_over(ctx: Ctx, user_id: str, request: accounts.HandOver) -> accounts.User:
+    """For admins: give a deactivated account's work and links to another member."""
+    return accounts.hand_over(ctx, user_id, request)
+
+
+@router.get("/links")
+def list_all_links(ctx: Ctx) -> list[links.Link]:
+    """The read-only links to your items that still work."""
+    return links.list_all_links(ctx)
 
 
 @router.get("/tokens")

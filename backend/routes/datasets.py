@@ -6,6 +6,7 @@ from fastapi import Body
 
 from backend.kinds.dataset import KIND, Sheet
 from backend.routes._common import Ctx, item_router
+from backend.schemas import SheetVersion
 from backend.services import datasets
 from dtu_engine.readers.preview import IdMatch, Preview
 
@@ -30,10 +31,18 @@ def create_dataset(ctx: Ctx, request: datasets.DatasetRequest) -> datasets.Store
     return datasets.create_dataset(ctx, request)
 
 
+@router.get("/{item_id}/sheet")
+def get_sheet(ctx: Ctx, item_id: str, version: SheetVersion | None = None) -> list[dict[str, str]]:
+    """The sample sheet: the newest, or the version that an analysis points to."""
+    return datasets.get_sheet(ctx, item_id, version)
+
+
 @router.put("/{item_id}/sheet", response_model=KIND.item)
-def update_sheet(ctx: Ctx, item_id: str, rows: Annotated[Sheet, Body()]) -> datasets.StoredDataset:
-    """Replace the groups and covariates. Finished analyses keep the sheet that they ran with."""
-    return datasets.update_sheet(ctx, item_id, rows)
+def update_sheet(
+    ctx: Ctx, item_id: str, rows: Annotated[Sheet, Body()], replaces: SheetVersion | None = None
+) -> datasets.StoredDataset:
+    """Save a new version of the sheet; with `replaces`, only if that is still the newest. Analyses keep their own."""
+    return datasets.update_sheet(ctx, item_id, rows, replaces)
 
 
 @router.get("/{item_id}/methods")

@@ -33,6 +33,12 @@ def delete_item(ctx: Ctx, item_id: str, dependents: Dependents = False) -> None:
     items.delete_item(ctx, item_id, dependents)
 
 
+@router.get("/{item_id}/dependents")
+def list_dependents(ctx: Ctx, item_id: str) -> list[ItemHead]:
+    """Everything that a deletion with `dependents=true` would take along."""
+    return items.list_dependents(ctx, item_id)
+
+
 @router.get("/{item_id}/links")
 def list_links(ctx: Ctx, item_id: str) -> list[Token]:
     return links.list_links(ctx, item_id)

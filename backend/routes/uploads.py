@@ -1,4 +1,7 @@
-"""Resumable uploads: the core of tus 1.0 (https://tus.io) with its creation and termination extensions."""
+"""Resumable uploads: the core of tus 1.0 (https://tus.io) with its creation and termination extensions.
+
+`backend.http.tus` adds what all of its requests share.
+"""
 
 import base64
 from contextlib import suppress
@@ -14,7 +17,6 @@ from backend.routes._common import Ctx
 from backend.services import uploads
 from dtu_engine.errors import InputError
 
-TUS = {"Tus-Resumable": "1.0.0", "Cache-Control": "no-store"}
 MEDIA_TYPE = "application/offset+octet-stream"
 WRITE_BYTES = 4 * 2**20
 
@@ -34,9 +36,7 @@ def _metadata(header: str) -> dict[str, str]:
 @router.options("", status_code=204)
 def describe_uploads(ctx: Ctx, response: Response) -> None:
     limit = str(int(ctx.config.max_upload_gb * GB))
-    response.headers.update(
-        TUS | {"Tus-Version": "1.0.0", "Tus-Extension": "creation,termination", "Tus-Max-Size": limit}
-    )
+    response.headers.update({"Tus-Extension": "creation,termination", "Tus-Max-Size": limit})
 
 
 @router.get("")
@@ -62,8 +62,14 @@ def create_upload(
     # Common tus clients send the word "null" for a file that came without a folder.
     path = facts.get("relativePath", "") if facts.get("relativePath") != "null" else ""
     upload = uploads.create_upload(ctx, path or facts.get("filename", ""), upload_length, facts.get("batch", ""))
-    response.headers.update(TUS | {"Location": f"{ctx.config.prefix}/api/uploads/{upload.id}"})
+    response.headers["Location"] = f"{ctx.config.prefix}/api/uploads/{upload.id}"
     return upload
+
+
+@router.put("")
+def announce_uploads(ctx: Ctx, announcement: uploads.Announcement) -> list[uploads.Upload]:
+    """Announce many files at once. Those that the batch already has keep their upload and its offset."""
+    return uploads.announce(ctx, announcement)
 
 
 @router.get("/{upload_id}")
@@ -75,7 +81,7 @@ def get_upload(ctx: Ctx, upload_id: str) -> uploads.Upload:
 def get_upload_offset(ctx: Ctx, upload_id: str) -> Response:
     """`Upload-Offset` says where to go on."""
     upload = uploads.get_upload(ctx, upload_id)
-    return Response(headers=TUS | {"Upload-Offset": str(upload.offset), "Upload-Length": str(upload.size)})
+    return Response(headers={"Upload-Offset": str(upload.offset), "Upload-Length": str(upload.size)})
 
 
 @router.patch(
@@ -96,11 +102,10 @@ async def append_to_upload(ctx: Ctx, upload_id: str, upload_offset: Bytes, reque
                 offset = await run_in_threadpool(uploads.append, ctx, upload, offset, pending, last=False)
                 pending.clear()
     offset = await run_in_threadpool(uploads.append, ctx, upload, offset, pending)
-    return Response(status_code=204, headers=TUS | {"Upload-Offset": str(offset)})
+    return Response(status_code=204, headers={"Upload-Offset": str(offset)})
 
 
 @router.delete("/{upload_id}", status_code=204)
-def delete_upload(ctx: Ctx, upload_id: str, response: Response) -> None:
+def delete_upload(ctx: Ctx, upload_id: str) -> None:
     """Free an upload's space. What was already made from it stays whole."""
     uploads.delete_upload(ctx, upload_id)
-    response.headers.update(TUS)

@@ -9,15 +9,15 @@ from typing import Annotated
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from pydantic import BaseModel, Field, StringConstraints
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from backend.auth import tokens
 from backend.context import SESSION_COOKIE, Context
 from backend.errors import Conflict, Forbidden, NotFound, Unauthorized
-from backend.schemas import Name, Request
+from backend.schemas import Id, Name, Request
 from backend.storage.database import Database
-from backend.storage.models import TokenRow, UserRow, adopt_ownerless
+from backend.storage.models import ItemRow, TokenRow, UserRow, adopt_ownerless, change_owner
 from dtu_engine.errors import listing
 
 MIN_PASSWORD_LENGTH = 10
@@ -51,7 +51,19 @@ class NewUser(Request):
 class UserChange(Request):
     password: Password | None = None
     is_admin: bool | None = None
-    active: bool | None = Field(None, description="An inactive account cannot sign in, and its tokens and links rest.")
+    active: bool | None = Field(None, description="Deactivating ends sign-ins and API tokens, and suspends links.")
+
+
+class HandOver(Request):
+    to: Id = Field(description="The ID of the active account that gets the work.")
+
+
+class Holdings(BaseModel):
+    """How much an account has, without the names, which are private."""
+
+    items: int
+    links: int
+    tokens: int
 
 
 class PasswordChange(Request):
@@ -126,8 +138,11 @@ def set_up(ctx: Context, request: SetupRequest) -> User:
 
 
 def log_in(ctx: Context, credentials: Credentials) -> User:
-    row = _verified(ctx, credentials.name, credentials.password, Unauthorized("The name or the password is wrong."))
+    refusal = Unauthorized("The name or the password is wrong.")
+    row = _verified(ctx, credentials.name, credentials.password, refusal)
     with ctx.database.write() as session:
+        if session.get_one(UserRow, row.id).password_hash != row.password_hash:  # Changed while it was checked.
+            raise refusal
         _start_session(ctx, session, row)
     return User.model_validate(row)
 
@@ -140,7 +155,7 @@ def log_out(ctx: Context) -> None:
 
 
 def change_password(ctx: Context, change: PasswordChange) -> None:
-    """Change the caller's own password, and end their other sessions."""
+    """Change the caller's own password, and end their other sessions and their API tokens."""
     _require_account(ctx)
     user = _verified(ctx, ctx.caller.name or "", change.current, Forbidden("The current password is wrong."))
     hashed = _hash(change.new)
@@ -170,9 +185,11 @@ def update_user(ctx: Context, user_id: str, change: UserChange) -> User:
     ctx.require_admin()
     hashed = change.password and _hash(change.password)
     with ctx.database.write() as session:
-        row = session.get(UserRow, user_id)
-        if row is None:
-            raise NotFound("There is no such account.")
+        row = _account(session, user_id)
+        if change.active is False and row.id == ctx.caller.user_id:
+            raise Conflict("You cannot deactivate your own account. Ask another admin.")
+        if change.active not in (None, row.active):
+            _end_access(session, row.id)
         for name, value in change.model_dump(exclude={"password"}, exclude_none=True).items():
             setattr(row, name, value)
         if hashed:
@@ -182,6 +199,28 @@ def update_user(ctx: Context, user_id: str, change: UserChange) -> User:
     changed = sorted(change.model_dump(exclude_none=True))
     log.info("Account changed", extra={"account": row.name, "changed": changed, "user": ctx.caller.name})
     return User.model_validate(row)
+
+
+def holdings(ctx: Context, user_id: str) -> Holdings:
+    ctx.require_admin()
+    with ctx.database.read() as session:
+        owned = select(func.count(ItemRow.id)).filter_by(owner_id=_account(session, user_id).id)
+        purposes = [row.purpose for row in session.scalars(tokens.unexpired().filter_by(user_id=user_id))]
+        return Holdings(items=session.scalar(owned), links=purposes.count("link"), tokens=purposes.count("api"))
+
+
+def hand_over(ctx: Context, user_id: str, request: HandOver) -> User:
+    """Give a deactivated account's work to another member, which makes its links work again. Returns that member."""
+    ctx.require_admin()
+    with ctx.database.write() as session:
+        earlier, later = _account(session, user_id), _account(session, request.to)
+        if earlier.active:
+            raise Conflict(f"Only a deactivated account's work can be handed over, and '{earlier.name}' is active.")
+        if not later.active:
+            raise Conflict(f"'{later.name}' is deactivated. Choose an active member.")
+        change_owner(session, earlier.id, later.id)
+    log.info("Work handed over", extra={"account": earlier.name, "to": later.name, "user": ctx.caller.name})
+    return User.model_validate(later)
 
 
 def list_tokens(ctx: Context) -> list[Token]:
@@ -224,9 +263,21 @@ def _hash(password: str) -> str:
 
 
 def _set_password(session: Session, user_id: str, hashed: str, keep: str | None = None) -> None:
-    """Store a new password and end every session of that account but `keep`."""
     session.execute(update(UserRow).filter_by(id=user_id).values(password_hash=hashed))
-    session.execute(delete(TokenRow).filter_by(user_id=user_id, purpose="session").where(TokenRow.id != keep))
+    _end_access(session, user_id, keep)
+
+
+def _end_access(session: Session, user_id: str, keep: str | None = None) -> None:
+    """Revoke an account's API tokens, and end its sessions but `keep`."""
+    ended = (TokenRow.purpose == "api") | ((TokenRow.purpose == "session") & (TokenRow.id != keep))
+    session.execute(delete(TokenRow).filter_by(user_id=user_id).where(ended))
+
+
+def _account(session: Session, user_id: str) -> UserRow:
+    row = session.get(UserRow, user_id)
+    if row is None:
+        raise NotFound("There is no such account.")
+    return row
 
 
 def _require_account(ctx: Context) -> None:
@@ -236,9 +287,11 @@ def _require_account(ctx: Context) -> None:
 
 
 def _verified(ctx: Context, name: str, password: str, refusal: Exception) -> UserRow:
+    with ctx.database.read() as session:
+        row = session.scalar(select(UserRow).filter_by(name=name, active=True))
+    if row is not None:
+        ctx.server.attempts.note_password(name, row.password_hash)
     with ctx.server.attempts.trying(name, ctx.caller.address):
-        with ctx.database.read() as session:
-            row = session.scalar(select(UserRow).filter_by(name=name, active=True))
         if row is None:
             _hash(password)  # Takes as long as a check, so that the time tells no names.
             raise refusal

@@ -1,5 +1,6 @@
 """Checking and starting analyses, and finding their files."""
 
+import itertools
 import textwrap
 from pathlib import Path
 from typing import Literal
@@ -11,8 +12,8 @@ from backend.config import RESULT_FILE
 from backend.context import Context
 from backend.kinds import dataset
 from backend.kinds.analysis import KIND
-from backend.schemas import UNFINISHED, Id, Item, Name, Request
-from backend.services import items
+from backend.schemas import UNFINISHED, Id, Item, Name, Request, SheetVersion
+from backend.services import datasets, items
 from dtu_engine.analysis.plan import plan_analysis
 from dtu_engine.catalog.bins import BINS
 from dtu_engine.catalog.entries import FeatureKind
@@ -28,6 +29,7 @@ Analysis = Item[Settings, RunRecord]
 class AnalysisRequest(Request):
     name: Name | None = Field(None, description="Left out, it is made from the dataset and the settings.")
     dataset_id: Id
+    sheet_version: SheetVersion | None = Field(None, description="Of the dataset's sample sheet. Left out, the newest.")
     settings: Settings = Settings.model_validate({})
 
 
@@ -66,27 +68,39 @@ def check_sheet(sheet: list[dict[str, str]], report: ImportReport, settings: Set
 def check_analysis(ctx: Context, request: AnalysisRequest) -> AnalysisPlan:
     ctx.require_member()
     summary = items.get_summary(ctx, request.dataset_id, dataset.KIND)
-    return check_sheet(summary.sheet, summary.report, request.settings)
+    sheet = datasets.get_sheet(ctx, request.dataset_id, request.sheet_version)
+    return check_sheet(sheet, summary.report, request.settings)
 
 
 def create_analysis(ctx: Context, request: AnalysisRequest) -> Analysis:
     """Queue an analysis. Its settings are checked at once, or by its job if the dataset is still being read."""
     ctx.require_member()
     data = items.get_head(ctx, request.dataset_id, dataset.KIND)
-    if data.state not in UNFINISHED:
-        check_analysis(ctx, request)
-    name = request.name or _default_name(data.name, request.settings)
-    return items.create_item(ctx, KIND, name, request.settings, [data.id])
+    version = request.sheet_version or data.sheet_version or 1
+    if data.state not in UNFINISHED or version > 1:
+        check_analysis(ctx, request.model_copy(update={"sheet_version": version}))
+    name = request.name or unused_name(ctx, data.id, _default_name(data.name, request.settings, version))
+    return items.create_item(ctx, KIND, name, request.settings, [data.id], sheet_version=version)
 
 
-def _default_name(dataset_name: str, settings: Settings) -> str:
+def unused_name(ctx: Context, dataset_id: str, name: str) -> str:
+    """With a number after it, if another analysis of the dataset has this name."""
+    taken = {each.name for each in items.list_items(ctx, KIND, parent=dataset_id)}
+    numbered = (f"{name[:190]} ({number})" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if each not in taken)
+
+
+def _default_name(dataset_name: str, settings: Settings, sheet_version: int) -> str:
     """The dataset, the method and what else was chosen, so that two analyses of one dataset can be told apart."""
     choices = [
         settings.bins and BINS[settings.bins].label,
         settings.design != Settings.model_fields["design"].default and settings.design,
         " and ".join(settings.contrast) if len(settings.contrast) < 3 else f"{len(settings.contrast)} contrasts",
+        settings.reference and not settings.contrast and f"against {settings.reference}",
         settings.filter and f"filter {settings.filter}",
+        settings.filter_threshold is not None and f"threshold {settings.filter_threshold:g}",
         settings.exclude and f"without {listing(settings.exclude, 2)}",
+        sheet_version > 1 and f"sheet {sheet_version}",
     ]
     words = [dataset_name[:100], METHODS[settings.method].label, *(str(choice) for choice in choices if choice)]
     return textwrap.shorten(", ".join(words), 200, placeholder="…")

@@ -87,7 +87,11 @@ def _other_methods(ctx: Context, request: ComparisonRequest) -> list[analyses.An
     if data is None:
         raise Conflict(f"The dataset of '{first.name}' is gone or not shared with you, so no other method can run.")
     runs = [
-        analyses.AnalysisRequest(dataset_id=data.id, settings=first.settings.model_copy(update={"method": method}))
+        analyses.AnalysisRequest(
+            dataset_id=data.id,
+            sheet_version=first.sheet_version,
+            settings=first.settings.model_copy(update={"method": method}),
+        )
         for method in dict.fromkeys(request.also)
     ]
     for run in runs:
@@ -98,16 +102,17 @@ def _other_methods(ctx: Context, request: ComparisonRequest) -> list[analyses.An
 def open_comparison(ctx: Context, comparison_id: str) -> Opened:
     """Sharing a comparison shares its uploaded results. Each analysis in it keeps its own sharing.
 
-    The owner's own analyses stay in it for the owner after they are deleted.
+    The owner's own analyses stay in it after they are deleted, and show to whoever has the owner's link to it.
     """
     folder, item = items.item_folder(ctx, comparison_id, KIND) / MEMBERS, items.get_item(ctx, comparison_id, KIND)
     assert item.summary is not None
     sources = [MemberOrigin(**source) for source in _parts(folder)["sources"]]
     names = {parent.id: parent.name for parent in item.parents}
+    sees_own = item.can_edit or item.id in ctx.caller.linked
     shown = {
         at: names.get(source.analysis_id or "", source.name) + source.suffix
         for at, source in enumerate(sources)
-        if source.analysis_id is None or source.analysis_id in names or (source.own and item.can_edit)
+        if source.analysis_id is None or source.analysis_id in names or (source.own and sees_own)
     }
     if not shown:
         raise Forbidden("None of the analyses in this comparison is shared with you. Ask their owners to share them.")

@@ -9,16 +9,19 @@ from pydantic import Field
 
 from backend.auth import access
 from backend.context import Context
+from backend.errors import Conflict
 from backend.jobs.apart import run_apart
 from backend.kinds import annotation
 from backend.kinds.dataset import KIND, DatasetSettings, DatasetSummary, Sheet, sheet_rows, study_inputs
 from backend.schemas import Files, Id, Item, Name
 from backend.services import items
+from backend.storage.sheets import add_version, sheet_rows_of
 from backend.storage.sources import plan_staging
 from dtu_engine.analysis import plan
 from dtu_engine.errors import InputError, listing
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.preview import IdMatch, Preview
+from dtu_engine.settings import as_recorded
 
 StoredDataset = Item[DatasetSettings, DatasetSummary]
 
@@ -88,15 +91,37 @@ def create_dataset(ctx: Context, request: DatasetRequest) -> StoredDataset:
 
 
 def request_of(ctx: Context, dataset_id: str) -> DatasetRequest:
-    """The request that made a dataset, for its owner to correct and send again."""
+    """The request that made a dataset, with its newest sheet, for its owner to correct and send again."""
     with ctx.database.read() as session:
         row = access.editable(ctx, session, dataset_id, KIND.name)
         parents = {"annotation_id" if p.kind == annotation.KIND.name else "source_id": p.id for p in row.parents}
-        return DatasetRequest.model_validate({"name": row.name, "files": row.request["files"]} | parents | row.settings)
+        request = as_recorded(
+            DatasetRequest, {"name": row.name, "files": row.request["files"]} | parents | row.settings
+        )
+        if row.summary is not None:
+            request.sheet = _with_paths(row.summary["sheet"], request.sheet or [])
+        return request
 
 
-def update_sheet(ctx: Context, dataset_id: str, rows: Sheet) -> StoredDataset:
-    """Replace the groups and covariates. Finished analyses keep the sheet that they ran with."""
+def _with_paths(sheet: Sheet, given: Sheet) -> Sheet:
+    """A dataset's sheet names no files, so they are taken from the rows that it was made with."""
+    paths: dict[str, list[str]] = {}
+    for row in given:
+        if row.get("path"):
+            paths.setdefault(row.get("sample", "").strip(), []).append(row["path"])
+    if not all(row["sample"] in paths for row in sheet):
+        return sheet
+    return [row | {"path": ";".join(paths[row["sample"]])} for row in sheet]
+
+
+def get_sheet(ctx: Context, dataset_id: str, version: int | None = None) -> Sheet:
+    """Without a version, the newest."""
+    with ctx.database.read() as session:
+        return sheet_rows_of(session, items.ready(access.readable(ctx, session, dataset_id, KIND.name)), version)
+
+
+def update_sheet(ctx: Context, dataset_id: str, rows: Sheet, replaces: int | None = None) -> StoredDataset:
+    """Add a version of the sheet, unless `replaces` is no longer the newest. Analyses keep the one that they have."""
     from dtu_engine.readers.sheet import sheet_from_rows
 
     with ctx.database.read() as session:
@@ -104,10 +129,12 @@ def update_sheet(ctx: Context, dataset_id: str, rows: Sheet) -> StoredDataset:
     sheet = sheet_from_rows(rows).samples
     with ctx.database.write() as session:
         row = items.ready(access.editable(ctx, session, dataset_id, KIND.name))
-        items.require_unused(row)
-        summary = DatasetSummary.model_validate(row.summary)
-        require_same_samples(summary, list(sheet.index))
-        row.summary = DatasetSummary(sheet=sheet_rows(sheet), report=summary.report).model_dump(mode="json")
+        if replaces not in (None, row.sheet_version):
+            raise Conflict(
+                f"The sheet was saved elsewhere meanwhile, as version {row.sheet_version}. Check that first."
+            )
+        require_same_samples(DatasetSummary.model_validate(row.summary), list(sheet.index))
+        add_version(session, row, sheet_rows(sheet))
     return items.get_item(ctx, dataset_id, KIND)
 
 

@@ -1,11 +1,12 @@
 """Folders on the server that admins open for reading, so that members need not upload what is already there."""
 
 import os
+import re
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 from sqlalchemy import select
 
 from backend.context import Context
@@ -18,11 +19,23 @@ from dtu_engine.errors import InputError
 MAX_ENTRIES = 5000
 
 
+def _plain(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]*", name):
+        raise ValueError("Start with a letter or digit, and use only those, spaces, dots and dashes")
+    return name
+
+
+def _absolute(path: str) -> str:
+    if not path.startswith("/") or "\0" in path:
+        raise ValueError("Give the whole path, starting with /")
+    return path
+
+
 class NewFolder(Request):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=60, pattern=r"^\w[\w .-]*$")] = Field(
+    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=60), AfterValidator(_plain)] = Field(
         description="What members see: letters, digits, spaces, dots and dashes."
     )
-    path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^/[^\x00]*$")] = Field(
+    path: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_absolute)] = Field(
         description="An absolute path on the server."
     )
 

@@ -26,8 +26,12 @@ def create_item(
     files: Files | None = None,
     summary: R | None = None,
     imported: bool = False,
+    sheet_version: int | None = None,
 ) -> Item[S, R]:
-    """Store an item and queue its job, which starts once its parents are ready. With a summary it needs no job."""
+    """Store an item and queue its job, which starts once its parents are ready. With a summary it needs no job.
+
+    It keeps to one version of its dataset's sheet, by default the newest.
+    """
     ctx.require_member()
     origin = Origin(files=files or Files(), parents=parents or [], imported=imported)
     with ctx.database.write() as session:
@@ -43,6 +47,10 @@ def create_item(
             parents=parent_rows,
             uploads=uploads,
         )
+        if kind.name == "dataset":
+            row.sheet_version = 1
+        elif row.dataset is not None:
+            row.sheet_version = sheet_version or row.dataset.sheet_version
         if summary is None:
             row.state, row.queued = "queued", now()
         else:
@@ -81,7 +89,7 @@ def list_items(ctx: Context, kind: Kind[Any, Any] | None = None, parent: str | N
     if parent is not None:
         query = query.where(ItemRow.parents.any(id=parent))
     with ctx.database.read() as session:
-        rows = session.scalars(query.options(selectinload(ItemRow.parents)))
+        rows = session.scalars(query.options(selectinload(ItemRow.parents), selectinload(ItemRow.links)))
         return [_head(ctx, row) for row in rows if access.sees(ctx.caller, row)]
 
 
@@ -116,11 +124,11 @@ def delete_item(ctx: Context, item_id: str, dependents: bool = False, kind: Kind
     What was made from it stays, unless `dependents` is set and it is the caller's own.
     """
     with ctx.database.write() as session:
-        doomed = [access.editable(ctx, session, item_id, kind.name if kind else None)]
-        for row in doomed if dependents else ():
-            doomed += [c for c in row.children if access.owns(ctx.caller, c.owner_id) and c not in doomed]
+        row = access.editable(ctx, session, item_id, kind.name if kind else None)
+        doomed = _with_dependents(ctx, row) if dependents else [row]
         for row in doomed:
-            require_unused(row, ignoring=doomed)
+            if any(child.state in UNFINISHED and child not in doomed for child in row.children):
+                raise Conflict(f"A job is using '{row.name}'. Wait for it to finish, or cancel it.")
         uploads = {upload.id for row in doomed for upload in row.uploads}
         for row in doomed:
             session.delete(row)
@@ -132,17 +140,25 @@ def delete_item(ctx: Context, item_id: str, dependents: bool = False, kind: Kind
     housekeeping.remove_files(ctx.config, gone)
 
 
+def list_dependents(ctx: Context, item_id: str) -> list[ItemHead]:
+    """Everything that `delete_item` would take along: the caller's items made from this one, from those, and so on."""
+    with ctx.database.read() as session:
+        return [_head(ctx, row) for row in _with_dependents(ctx, access.editable(ctx, session, item_id))[1:]]
+
+
+def _with_dependents(ctx: Context, first: ItemRow) -> list[ItemRow]:
+    rows = [first]
+    for row in rows:
+        rows += [child for child in row.children if access.owns(ctx.caller, child.owner_id) and child not in rows]
+    return rows
+
+
 def ready(row: ItemRow) -> ItemRow:
     if row.state in UNFINISHED:
         raise Conflict(f"'{row.name}' is not ready yet. Wait for its job to finish.")
     if row.state != "ready":
         raise Conflict(f"'{row.name}' has no result: {row.error or 'its job was cancelled.'}")
     return row
-
-
-def require_unused(row: ItemRow, ignoring: list[ItemRow] | None = None) -> None:
-    if any(child.state in UNFINISHED and child not in (ignoring or []) for child in row.children):
-        raise Conflict(f"A job is using '{row.name}'. Wait for it to finish, or cancel it.")
 
 
 def progress_of(ctx: Context, row: ItemRow) -> tuple[float, str]:
@@ -165,19 +181,23 @@ def _delete_unused_uploads(session: Session, ids: set[str]) -> list[str]:
 
 def _head(ctx: Context, row: ItemRow) -> ItemHead:
     progress, message = progress_of(ctx, row)
+    is_own, newest = access.owns(ctx.caller, row.owner_id), row.dataset and row.dataset.sheet_version
     return ItemHead(
         id=row.id,
         kind=row.kind,
         name=row.name,
         owner=row.owner.name if row.owner else None,
         shared=row.shared,
-        can_edit=access.owns(ctx.caller, row.owner_id),
+        can_edit=is_own,
         created=row.created,
         headline=row.headline,
         state=row.state,
         progress=progress,
         message=message,
         error=row.error,
+        sheet_version=row.sheet_version,
+        sheet_outdated=row.kind == "analysis" and newest not in (None, row.sheet_version),
+        links=sum(link.expires is None or link.expires > now() for link in row.links) if is_own else 0,
         parents=[ItemRef(id=p.id, kind=p.kind, name=p.name) for p in row.parents if access.sees(ctx.caller, p)],
     )
 

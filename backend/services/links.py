@@ -7,12 +7,17 @@ from backend.auth import access, tokens
 from backend.context import Context
 from backend.errors import NotFound
 from backend.kinds import kind_named
+from backend.schemas import ItemRef
 from backend.services.accounts import NewToken, Token, TokenRequest
 from backend.storage.models import ItemRow, TokenRow
 
 
 class NewLink(NewToken):
     url: str = Field(description="Shown this once. Without DTU_PUBLIC_URL it is a path on this server.")
+
+
+class Link(Token):
+    item: ItemRef
 
 
 def create_link(ctx: Context, item_id: str, request: TokenRequest | None = None) -> NewLink:
@@ -30,6 +35,16 @@ def list_links(ctx: Context, item_id: str) -> list[Token]:
     with ctx.database.read() as session:
         item = access.editable(ctx, session, item_id)
         return [Token.model_validate(row) for row in session.scalars(tokens.unexpired().filter_by(item_id=item.id))]
+
+
+def list_all_links(ctx: Context) -> list[Link]:
+    ctx.require_member()
+    query = tokens.unexpired().add_columns(ItemRow).join(ItemRow, ItemRow.id == TokenRow.item_id)
+    with ctx.database.read() as session:
+        return [
+            Link(**dict(Token.model_validate(row)), item=ItemRef(id=item.id, kind=item.kind, name=item.name))
+            for row, item in session.execute(query.where(ItemRow.owner_id == ctx.caller.user_id))
+        ]
 
 
 def revoke_link(ctx: Context, item_id: str, link_id: str) -> None:

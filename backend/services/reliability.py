@@ -7,12 +7,14 @@ from typing import Literal
 import pandas as pd
 
 from backend.auth import access
+from backend.config import GENES_FILE
 from backend.context import Context
 from backend.errors import Conflict, NotFound
 from backend.kinds import analysis
-from backend.kinds.reliability import GENES_FILE, KIND, CheckSettings
+from backend.kinds.reliability import KIND, CheckSettings
 from backend.schemas import Id, Item
 from backend.services import items
+from backend.storage.archive import imported_checks
 from dtu_engine.analysis.plan import resolve_settings
 from dtu_engine.compute.cache import remembered
 from dtu_engine.errors import InputError, listing
@@ -49,24 +51,36 @@ def create_check(ctx: Context, request: CheckRequest) -> Item[CheckSettings, Fin
     for method in request.also:
         resolve_settings(record.imported, record.requested.model_copy(update={"method": method}))
     settings = CheckSettings(**request.model_dump(exclude={"analysis_id"}) | {"contrast": contrast})
-    return items.create_item(ctx, KIND, f"Reliability of {head.name}"[:200], settings, [head.id, dataset.id])
+    return items.create_item(
+        ctx,
+        KIND,
+        f"Reliability of {head.name}"[:200],
+        settings,
+        [head.id, dataset.id],
+        sheet_version=head.sheet_version,
+    )
+
+
+def list_checks(ctx: Context, analysis_id: str) -> list[Check]:
+    """The newest finished check of each contrast, newest first. An imported analysis has those that it came with."""
+    with ctx.database.read() as session:
+        row = access.readable(ctx, session, analysis_id, analysis.KIND.name)
+        checks = [
+            Check(Findings.model_validate(child.summary), ctx.config.items_dir / child.id)
+            for child in sorted(row.children, key=lambda child: child.created, reverse=True)
+            if (child.kind, child.state) == (KIND.name, "ready")
+            and (child.owner_id == row.owner_id or access.sees(ctx.caller, child))
+        ]
+    checks += [Check(*found) for found in imported_checks(ctx.config.items_dir / row.id)]
+    newest: dict[str, Check] = {}
+    for check in checks:
+        newest.setdefault(check.findings.contrast, check)
+    return list(newest.values())
 
 
 def latest_check(ctx: Context, analysis_id: str, contrast: str | None = None) -> Check | None:
     """The newest finished check of an analysis; with `contrast`, of that contrast."""
-    with ctx.database.read() as session:
-        row = access.readable(ctx, session, analysis_id, analysis.KIND.name)
-        checks = [
-            child
-            for child in row.children
-            if (child.kind, child.state) == (KIND.name, "ready")
-            and (child.owner_id == row.owner_id or access.sees(ctx.caller, child))
-            and contrast in (None, child.settings["contrast"])
-        ]
-        newest = max(checks, key=lambda child: child.created, default=None)
-        if newest is None:
-            return None
-        return Check(Findings.model_validate(newest.summary), ctx.config.items_dir / newest.id)
+    return next((each for each in list_checks(ctx, analysis_id) if contrast in (None, each.findings.contrast)), None)
 
 
 def require_check(ctx: Context, analysis_id: str, contrast: str | None) -> Check:

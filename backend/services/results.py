@@ -2,7 +2,7 @@
 
 from backend.context import Context
 from backend.kinds import annotation, dataset
-from backend.services import analyses, items
+from backend.services import analyses, datasets, items
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
 from dtu_engine.results.file import ResultFile, open_result
@@ -31,27 +31,30 @@ def recipe(ctx: Context, analysis_id: str) -> Recipe:
     """The ways to run the analysis again."""
     record, source = open_analysis(ctx, analysis_id).record, dataset_id(ctx, analysis_id)
     given: dict[str, object] = {"folder": "FOLDER", "samples": "samples.tsv"}
-    sheet = []
+    sheet, version = [], items.get_head(ctx, analysis_id).sheet_version
     if source is not None:
         data = items.get_item(ctx, source, dataset.KIND)
         roles = data.settings.model_dump(exclude={"sheet", "samples", "options"}, exclude_none=True)
         given |= {role: f"FOLDER/{name}" for role, name in roles.items()} | dict(data.settings.options)
         for stored in (parent for parent in data.parents if parent.kind == annotation.KIND.name):
             given["annotation"] = f"FOLDER/{items.get_summary(ctx, stored.id, annotation.KIND).file}"
-        sheet = data.summary.sheet if data.summary else []
+        sheet = datasets.get_sheet(ctx, source, version)
     return Recipe(
         settings=record.settings,
         sheet=sample_sheet(record, sheet),
         command=command_line(record.settings, Inputs.model_validate(given)),
-        rest_call=source and rest_call(record.settings, source, ctx.config.prefix),
+        rest_call=source and rest_call(record.settings, source, ctx.config.prefix, version),
     )
 
 
 def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyses.Analysis:
-    """Start a second analysis with the same settings, less some samples. The first one is kept."""
+    """Start a second analysis with the same settings and sheet, less some samples. The first one is kept."""
     item, source = items.get_item(ctx, analysis_id, analyses.KIND), dataset_id(ctx, analysis_id)
     if source is None:
         raise InputError("This analysis's dataset is not available, so it cannot be run again.")
     settings = item.settings.model_copy(update={"exclude": list(dict.fromkeys([*item.settings.exclude, *samples]))})
-    name = f"{item.name[:130]}, without {', '.join(samples)[:55]}"
-    return analyses.create_analysis(ctx, analyses.AnalysisRequest(name=name, dataset_id=source, settings=settings))
+    name = analyses.unused_name(ctx, source, f"{item.name[:130]}, without {', '.join(samples)[:55]}")
+    request = analyses.AnalysisRequest(
+        name=name, dataset_id=source, sheet_version=item.sheet_version, settings=settings
+    )
+    return analyses.create_analysis(ctx, request)

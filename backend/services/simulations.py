@@ -83,7 +83,7 @@ def find_analysis(ctx: Context, benchmark_id: str, method: str) -> ItemHead | No
     for data in items.list_items(ctx, dataset.KIND, simulation_id) if simulation_id else ():
         for head in _usable(items.list_items(ctx, analysis.KIND, data.id)):
             found = items.get_item(ctx, head.id, analysis.KIND)
-            if (found.summary or found).settings == settings:
+            if (found.summary or found).settings == settings and found.sheet_version == 1:
                 return head
     return None
 
@@ -96,7 +96,9 @@ def open_analysis(ctx: Context, benchmark_id: str, method: str) -> ItemHead:
     if simulation_id is None:
         raise InputError("The simulation behind this benchmark was deleted or is not shared, so its genes cannot open.")
     data = simulated_dataset(ctx, simulation_id)
-    request = analyses.AnalysisRequest(name=f"{data.name[:120]}: {method}"[:200], dataset_id=data.id, settings=settings)
+    request = analyses.AnalysisRequest(
+        name=f"{data.name[:120]}: {method}"[:200], dataset_id=data.id, sheet_version=1, settings=settings
+    )
     return analyses.create_analysis(ctx, request)
 
 

@@ -8,7 +8,7 @@ from backend.errors import DISK_FULL, TooLarge
 from backend.jobs.apart import run_apart
 from backend.kinds import analysis
 from backend.schemas import Files
-from backend.services import items
+from backend.services import items, reliability
 from backend.services.analyses import Analysis, result_path
 from backend.storage import archive, disk
 from backend.storage.models import new_id
@@ -28,7 +28,8 @@ def export_analysis(ctx: Context, analysis_id: str, name: ExportName) -> tuple[B
     target = ctx.config.scratch_dir / f"{new_id()}-{name}"
     try:
         if name == "archive.zip":
-            archive.pack_analysis(item.name, item.settings, result_file, target)
+            checks = [check.folder for check in reliability.list_checks(ctx, analysis_id)]
+            archive.pack_analysis(item.name, item.settings, result_file, target, checks)
         else:
             run_apart(write_export, name, result_file, target)
         return target.open("rb"), f"{item.name[:80]} {name}"

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from collections import Counter, defaultdict
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -12,11 +13,11 @@ from backend.auth import access
 from backend.config import GB
 from backend.context import Context
 from backend.errors import DISK_FULL, Conflict, NotFound, TooLarge
-from backend.schemas import UNFINISHED, relative_path
+from backend.schemas import UNFINISHED, Request, relative_path
 from backend.storage import disk, housekeeping
 from backend.storage.models import ItemRow, UploadRow, item_uploads
 from backend.storage.sources import received
-from dtu_engine.errors import InputError
+from dtu_engine.errors import InputError, listing
 
 
 class Upload(BaseModel):
@@ -30,24 +31,88 @@ class Upload(BaseModel):
     created: datetime
 
 
+class AnnouncedFile(Request):
+    path: str = Field(description="The file's name, with its folders if it comes from one.")
+    size: int = Field(ge=0, lt=2**62)
+    modified: int | None = Field(None, gt=-(2**62), lt=2**62, description="Its time of last change, in milliseconds.")
+
+
+class Announcement(Request):
+    batch: str = Field(max_length=200)
+    files: list[AnnouncedFile] = Field(min_length=1, max_length=30_000)
+    or_continue: str = Field(
+        "", max_length=200, description="Go on with a batch whose label starts like this, if these are its files."
+    )
+
+
 def create_upload(ctx: Context, path: str, size: int, batch: str = "") -> Upload:
     ctx.require_member()
-    config = ctx.config
-    try:
-        path = relative_path(path)
-    except ValueError as error:
-        raise InputError(f"{path[:200]!r} cannot be uploaded: {error}.") from None
-    if size > config.max_upload_gb * GB:
-        raise TooLarge(f"'{path}' is larger than this server's limit of {config.max_upload_gb:g} GB for one file.")
-    if size > disk.free_bytes(config.data_dir) - config.min_free_gb * GB:
-        raise TooLarge(f"The server has no room for '{path}'. Delete data that is no longer needed, then try again.")
     with ctx.database.write() as session:
-        row = UploadRow(owner_id=ctx.caller.user_id, path=path, batch=batch[:200], size=size)
-        session.add(row)
-        session.flush()
-        (config.uploads_dir / row.id).touch()
-        disk.sync(config.uploads_dir)
+        (row,) = _add(ctx, session, [_checked(ctx, AnnouncedFile(path=path, size=size))], batch[:200])
     return _upload(ctx, row, in_use=False)
+
+
+def announce(ctx: Context, announcement: Announcement) -> list[Upload]:
+    """An upload for each file, for all or for none, so that none can be forgotten if the transfer stops.
+
+    A file that the batch already has keeps its upload. Another file of the same path replaces it.
+    """
+    ctx.require_member()
+    files = [_checked(ctx, file) for file in announcement.files]
+    if len({file.path for file in files}) < len(files):
+        twice = [path for path, count in Counter(file.path for file in files).items() if count > 1]
+        raise InputError(f"Several files are named {listing(twice)}. Add the folders that hold them.")
+    with ctx.database.write() as session:
+        query = select(UploadRow).filter_by(owner_id=ctx.caller.user_id).order_by(UploadRow.created)
+        batches: dict[str, dict[str, UploadRow]] = defaultdict(dict)
+        for row in session.scalars(query.where(UploadRow.id.not_in(select(item_uploads.c.upload_id)))):
+            batches[row.batch][row.path] = row
+        others = [name for name in batches if announcement.or_continue and name.startswith(announcement.or_continue)]
+        batch = next((name for name in others if _continues(ctx, files, batches[name])), announcement.batch)
+        held = batches[batch]
+        new = [file for file in files if not _is_same(file, held.get(file.path))]
+        replaced = [held[file.path] for file in new if file.path in held]
+        held |= {row.path: row for row in _add(ctx, session, new, batch)}
+        for row in replaced:
+            session.delete(row)
+        housekeeping.mark_deleted(ctx.config, gone := [row.id for row in replaced])
+    housekeeping.remove_files(ctx.config, gone)
+    return [_upload(ctx, held[file.path], in_use=False) for file in files]
+
+
+def _is_same(file: AnnouncedFile, row: UploadRow | None) -> bool:
+    return row is not None and file.modified is not None and (row.size, row.modified) == (file.size, file.modified)
+
+
+def _continues(ctx: Context, files: list[AnnouncedFile], held: dict[str, UploadRow]) -> bool:
+    """Whether these are all of a batch's files, or some that it waits for. One shared annotation is neither."""
+    if not all(_is_same(file, held.get(file.path)) for file in files):
+        return False
+    return len(files) == len(held) or any(received(ctx.config, held[file.path].id) < file.size for file in files)
+
+
+def _checked(ctx: Context, file: AnnouncedFile) -> AnnouncedFile:
+    try:
+        path = relative_path(file.path)
+    except ValueError as error:
+        raise InputError(f"{file.path[:200]!r} cannot be uploaded: {error}.") from None
+    if file.size > (limit := ctx.config.max_upload_gb) * GB:
+        raise TooLarge(f"'{path}' is larger than this server's limit of {limit:g} GB for one file.")
+    return file.model_copy(update={"path": path})
+
+
+def _add(ctx: Context, session: Session, files: list[AnnouncedFile], batch: str) -> list[UploadRow]:
+    config = ctx.config
+    if files and sum(file.size for file in files) > disk.free_bytes(config.data_dir) - config.min_free_gb * GB:
+        names = listing([file.path for file in files], 2)
+        raise TooLarge(f"The server has no room for {names}. Delete data that is no longer needed, then try again.")
+    rows = [UploadRow(owner_id=ctx.caller.user_id, batch=batch, **dict(file)) for file in files]
+    session.add_all(rows)
+    session.flush()
+    for row in rows:
+        (config.uploads_dir / row.id).touch()
+    disk.sync(config.uploads_dir)
+    return rows
 
 
 def get_upload(ctx: Context, upload_id: str) -> Upload:

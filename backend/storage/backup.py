@@ -17,7 +17,7 @@ from backend.schemas import Versioned
 from backend.storage import disk
 from backend.storage.database import require_database
 from backend.storage.models import now
-from dtu_engine.errors import InputError
+from dtu_engine.errors import InputError, in_words
 from dtu_engine.io.files import checksum
 
 FORMAT_VERSION = 1
@@ -32,6 +32,8 @@ class Manifest(Versioned):
     items: int
     files: dict[str, str]
     """The checksum of every other file, by its path in the backup."""
+    missing: tuple[str, ...] = ()
+    """In words, the uploads and results whose files the server had lost."""
 
 
 def back_up(config: Config, target: Path, with_uploads: bool = True) -> Manifest:
@@ -43,11 +45,16 @@ def back_up(config: Config, target: Path, with_uploads: bool = True) -> Manifest
     if any(target.iterdir()):
         raise InputError(f"{target} is not empty. Give a new folder for each backup.")
     try:
-        items = _copy(config, config.model_copy(update={"data_dir": target}), with_uploads)
+        items, missing = _copy(config, config.model_copy(update={"data_dir": target}), with_uploads)
         disk.sync_tree(target)
         files = {str(path.relative_to(target)): checksum(path) for path in sorted(target.rglob("*")) if path.is_file()}
         manifest = Manifest(
-            format_version=FORMAT_VERSION, release=version("dtu-explorer"), created=now(), items=items, files=files
+            format_version=FORMAT_VERSION,
+            release=version("dtu-explorer"),
+            created=now(),
+            items=items,
+            files=files,
+            missing=tuple(missing),
         )
         (target / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
         disk.sync(target / MANIFEST)
@@ -76,7 +83,8 @@ def verify(backup: Path) -> Manifest:
     return manifest
 
 
-def _copy(config: Config, copy: Config, with_uploads: bool) -> int:
+def _copy(config: Config, copy: Config, with_uploads: bool) -> tuple[int, list[str]]:
+    """The number of items, and what was missing."""
     with closing(sqlite3.connect(config.database_file, timeout=30)) as live:
         copy.database_file.touch(0o600)
         live.execute("VACUUM INTO ?", [str(copy.database_file)])
@@ -87,21 +95,39 @@ def _copy(config: Config, copy: Config, with_uploads: bool) -> int:
             if not with_uploads:
                 needed = "SELECT upload_id FROM item_uploads JOIN items ON id = item_id WHERE state != 'ready'"
                 snapshot.execute(f"DELETE FROM uploads WHERE id NOT IN ({needed})")
-            _copy_stored(live, snapshot, "uploads", "TRUE", config.uploads_dir, copy.uploads_dir)
-            _copy_stored(live, snapshot, "items", "state = 'ready'", config.items_dir, copy.items_dir)
+            lost_uploads = _copy_stored(live, snapshot, "uploads", "TRUE", config.uploads_dir, copy.uploads_dir)
+            lost_items = _copy_stored(live, snapshot, "items", "state = 'ready'", config.items_dir, copy.items_dir)
+            missing = [_upload_in_words(snapshot, name) for name in lost_uploads]
+            missing += [_item_in_words(snapshot, name) for name in lost_items]
             ids = [item_id for (item_id,) in snapshot.execute("SELECT id FROM items")]
     copy.logs_dir.mkdir(mode=0o700)
     for item_id in ids:
         with suppress(FileNotFoundError):
             disk.copy(config.logs_dir / f"{item_id}.log", copy.logs_dir / f"{item_id}.log")
-    return len(ids)
+    return len(ids), missing
+
+
+def _item_in_words(snapshot: sqlite3.Connection, item_id: str) -> str:
+    kind, name = snapshot.execute("SELECT kind, name FROM items WHERE id = ?", [item_id]).fetchone()
+    return f"the {kind.replace('_', ' ')} {name!r} ({item_id})"
+
+
+def _upload_in_words(snapshot: sqlite3.Connection, upload_id: str) -> str:
+    (path,) = snapshot.execute("SELECT path FROM uploads WHERE id = ?", [upload_id]).fetchone()
+    users = snapshot.execute("SELECT item_id FROM item_uploads WHERE upload_id = ?", [upload_id]).fetchall()
+    used = in_words([_item_in_words(snapshot, item_id) for (item_id,) in users])
+    return f"the upload {path!r}" + (f" of {used}" if used else "")
 
 
 def _copy_stored(
     live: sqlite3.Connection, snapshot: sqlite3.Connection, table: str, condition: str, source: Path, target: Path
-) -> None:
-    """Copy each row's files. A row is deleted before its files, so a copy that its row outlives is whole."""
+) -> list[str]:
+    """Copy each row's files, and return the IDs of the rows that have none.
+
+    A row is deleted before its files, so a copy that its row outlives is whole.
+    """
     target.mkdir(mode=0o700)
+    lost = []
     for (name,) in snapshot.execute(f"SELECT id FROM {table} WHERE {condition}").fetchall():
         failure = None
         try:
@@ -111,5 +137,8 @@ def _copy_stored(
         if not live.execute(f"SELECT 1 FROM {table} WHERE id = ?", [name]).fetchall():
             snapshot.execute(f"DELETE FROM {table} WHERE id = ?", [name])
             disk.remove(target / name)
+        elif not (source / name).exists():
+            lost.append(name)
         elif failure is not None:
             raise failure
+    return lost

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 from sqlalchemy import delete, select
@@ -11,10 +12,11 @@ from sqlalchemy import delete, select
 from backend.config import Config
 from backend.storage import disk
 from backend.storage.database import RESTORE, Database
-from backend.storage.models import ItemRow, TokenRow, UploadRow, item_uploads, now
+from backend.storage.models import DraftRow, ItemRow, TokenRow, UploadRow, item_uploads, now
 from dtu_engine.errors import InputError, listing
 
 UNPACKED_SECONDS = 24 * 3600
+DRAFT_DAYS = 90
 log = logging.getLogger("dtu.server")
 
 
@@ -87,13 +89,15 @@ def _is_empty_file(path: Path) -> bool:
 
 
 def expire(config: Config, database: Database) -> None:
-    """Remove uploads that nothing uses and nobody has added to for long, old sessions and unpacked archives."""
+    """Remove uploads that nothing uses and nobody has added to for long, old drafts, sessions and unpacked archives."""
     with database.write() as session:
         unused = session.scalars(select(UploadRow).where(UploadRow.id.not_in(select(item_uploads.c.upload_id))))
         abandoned = [row for row in unused if _idle(config.uploads_dir / row.id) > config.upload_expiry_hours * 3600]
         for row in abandoned:
             session.delete(row)
         mark_deleted(config, ids := [row.id for row in abandoned])
+        stale = DraftRow.changed < now() - timedelta(days=DRAFT_DAYS)
+        session.execute(delete(DraftRow).where(stale, DraftRow.key.not_in(select(UploadRow.batch))))
         session.execute(delete(TokenRow).where(TokenRow.expires < now()))
     remove_files(config, ids)
     for folder in config.unpacked_dir.iterdir():

@@ -79,6 +79,25 @@ class UploadRow(Record):
     path: Mapped[str]
     batch: Mapped[str] = mapped_column(default="", index=True)
     size: Mapped[int]
+    modified: Mapped[int | None]
+    """When the user's file was last changed, in milliseconds. With path and size it tells the same file again."""
+
+
+class DraftRow(Record):
+    """What a member has entered in one form."""
+
+    __tablename__ = "drafts"
+
+    owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
+    key: Mapped[str] = mapped_column(index=True)
+    """Names the form. It is also the batch of the form's uploads."""
+    changed: Mapped[datetime] = mapped_column(default=now)
+    revision: Mapped[int]
+    tab: Mapped[str]
+    """The one that made this revision."""
+    sent: Mapped[float]
+    """When that tab last sent its entries, by its own clock."""
+    values: Mapped[dict[str, Any]]
 
 
 item_parents = Table(
@@ -117,6 +136,8 @@ class ItemRow(Record):
     queued: Mapped[datetime | None]
     started: Mapped[datetime | None]
     finished: Mapped[datetime | None]
+    sheet_version: Mapped[int | None]
+    """Of a dataset, its newest sheet. Of what is made from a dataset, the sheet that it uses."""
 
     owner: Mapped[UserRow | None] = relationship(lazy="joined")
     parents: Mapped[list["ItemRow"]] = relationship(
@@ -132,10 +153,32 @@ class ItemRow(Record):
         back_populates="parents",
     )
     uploads: Mapped[list[UploadRow]] = relationship(secondary=item_uploads)
+    links: Mapped[list[TokenRow]] = relationship(viewonly=True)
+
+    @property
+    def dataset(self) -> "ItemRow | None":
+        """The one that it is made from."""
+        return next((parent for parent in self.parents if parent.kind == "dataset"), None)
+
+
+class EarlierSheetRow(Record):
+    """A sample sheet that an edit has replaced, and that analyses may still point to."""
+
+    __tablename__ = "earlier_sheets"
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("items.id", ondelete="CASCADE"), index=True)
+    version: Mapped[int]
+    rows: Mapped[list[dict[str, str]]] = mapped_column(JSON)
+
+
+def change_owner(session: Session, earlier: str | None, later: str | None) -> None:
+    """Pass on everything that an account holds, with the links to it."""
+    for table in (ItemRow, UploadRow, DraftRow):
+        session.execute(update(table).filter_by(owner_id=earlier).values(owner_id=later))
+    session.execute(update(TokenRow).filter_by(user_id=earlier, purpose="link").values(user_id=later))
 
 
 def adopt_ownerless(session: Session) -> None:
     """Give what was stored without accounts to the first admin, if there is one."""
     admin = session.scalar(select(UserRow.id).where(UserRow.is_admin, UserRow.active).order_by(UserRow.created))
-    for table in (ItemRow, UploadRow):
-        session.execute(update(table).filter_by(owner_id=None).values(owner_id=admin))
+    change_owner(session, None, admin)

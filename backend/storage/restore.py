@@ -1,4 +1,4 @@
-"""Restoring a backup by adding what the server lacks. Nothing is overwritten, so the server may be running."""
+"""Restoring a backup by adding what the server lacks. Nothing sound is overwritten, so the server may be running."""
 
 import tempfile
 from contextlib import closing
@@ -14,6 +14,7 @@ from backend.storage import disk, housekeeping
 from backend.storage.backup import verify
 from backend.storage.database import Database, check_format
 from backend.storage.models import Base, adopt_ownerless
+from dtu_engine.io.files import checksum
 
 Rows = dict[str, list[dict[str, Any]]]
 """By table name."""
@@ -24,12 +25,12 @@ class Restored:
     items: int
     accounts: int
     already_there: int
-    repaired: int
-    """Results, uploads and logs that the server knew of but whose files were gone."""
+    repaired: list[str]
+    """The files of results and uploads that the server knew of, and that were gone or damaged."""
 
 
 def restore(config: Config, backup: Path) -> Restored:
-    verify(backup)
+    checksums = verify(backup).files
     saved = config.model_copy(update={"data_dir": backup})
     check_format(saved.database_file)
     check_format(config.database_file)
@@ -46,7 +47,7 @@ def restore(config: Config, backup: Path) -> Restored:
         with database.read() as session:
             live = _rows(session)
         new = _lacking(backed_up, live)
-        lost = [name for name in _files_of(live, saved) if not (config.data_dir / name).exists()]
+        lost = _damaged(config, saved, live, checksums)
         moves = []
         for number, name in enumerate(_files_of(new, saved) + lost):
             disk.copy(backup / name, draft := Path(scratch, str(number)))
@@ -58,9 +59,34 @@ def restore(config: Config, backup: Path) -> Restored:
                     session.execute(insert(table), new[table.name])
             adopt_ownerless(session)
             for draft, place in moves:
-                disk.remove(place)
+                if place.is_dir():
+                    disk.remove(place)
+                place.parent.mkdir(parents=True, exist_ok=True)
                 disk.publish(draft, place)
-    return Restored(len(new["items"]), len(new["users"]), len(backed_up["items"]) - len(new["items"]), len(lost))
+    present = len(backed_up["items"]) - len(new["items"])
+    names = {row["id"]: row.get("name", row.get("path")) for row in live["items"] + live["uploads"]}
+    return Restored(
+        len(new["items"]), len(new["users"]), present, [f"{name} of {names[name.parts[1]]!r}" for name in lost]
+    )
+
+
+def _damaged(config: Config, saved: Config, live: Rows, checksums: dict[str, str]) -> list[Path]:
+    """The server's files that differ from the backup's, although results never change and uploads only grow."""
+    ready = {row["id"] for row in live["items"] if row["state"] == "ready"}
+    sizes = {row["id"]: row["size"] for row in live["uploads"]}
+    damaged = []
+    for name, expected in checksums.items():
+        own, kept = config.data_dir / name, saved.data_dir / name
+        owner = next(iter(Path(name).parts[1:]), None)
+        if owner in sizes and kept.stat().st_size < sizes[owner]:
+            is_sound = own.is_file() and own.stat().st_size >= kept.stat().st_size
+        elif owner in sizes or owner in ready:
+            is_sound = own.is_file() and checksum(own) == expected
+        else:
+            continue
+        if not is_sound:
+            damaged.append(Path(name))
+    return damaged
 
 
 def _rows(session: Session) -> Rows:
@@ -70,7 +96,7 @@ def _rows(session: Session) -> Rows:
 
 def _lacking(saved: Rows, live: Rows) -> Rows:
     """The rows to add. Work goes to the account of the same name, if there is one."""
-    present = {row["id"] for table in ("users", "items", "uploads", "tokens") for row in live[table]}
+    present = {row["id"] for table in ("users", "items", "uploads", "tokens", "drafts") for row in live[table]}
     accounts = {row["name"]: row["id"] for row in live["users"]}
     account_of = {row["id"]: accounts.get(row["name"], row["id"]) for row in saved["users"]}
 
@@ -86,6 +112,8 @@ def _lacking(saved: Rows, live: Rows) -> Rows:
         "items": items,
         "item_parents": [row for row in saved["item_parents"] if added & {row["child_id"], row["parent_id"]}],
         "item_uploads": item_uploads,
+        "earlier_sheets": [row for row in saved["earlier_sheets"] if row["dataset_id"] in added],
+        "drafts": absent("drafts", "owner_id"),
         "uploads": absent("uploads", "owner_id"),
         "tokens": absent("tokens", "user_id"),
         "folders": [row for row in saved["folders"] if row["name"] not in {own["name"] for own in live["folders"]}],
@@ -94,7 +122,7 @@ def _lacking(saved: Rows, live: Rows) -> Rows:
         # The backup is this server's own, so access that has been withdrawn since must not come back with it.
         used = {row["upload_id"] for row in item_uploads}
         new["uploads"] = [row for row in new["uploads"] if row["id"] in used]
-        new |= {"items": [row | {"shared": False} for row in items], "tokens": [], "folders": []}
+        new |= {"items": [row | {"shared": False} for row in items], "tokens": [], "folders": [], "drafts": []}
     return new
 
 

@@ -48,9 +48,10 @@ def command_line(settings: Settings, inputs: Inputs) -> str:
     return " \\\n  ".join(["dtu run", *options])
 
 
-def rest_call(settings: Settings, dataset_id: str, prefix: str) -> str:
+def rest_call(settings: Settings, dataset_id: str, prefix: str, sheet_version: int | None) -> str:
     body = {
         "dataset_id": dataset_id,
+        "sheet_version": sheet_version,
         "settings": settings.model_dump(exclude_defaults=True) | {"method": settings.method},
     }
     parts = [

@@ -179,6 +179,17 @@ def test_sharing_lets_members_read_and_nothing_more(lab):
     assert member.get(f"/datasets/{dataset}").status_code == 404
 
 
+def test_a_link_to_a_comparison_shows_its_owners_results_but_does_not_open_them(lab):
+    comparison = lab.private["comparison"]
+    link = lab.owner.ok("POST", f"/items/{comparison}/links")
+    reader, path = Api(lab.owner.http, link["secret"]), f"/comparisons/{comparison}/agreement"
+    try:
+        assert reader.ok("GET", path) == lab.owner.ok("GET", path)
+        assert reader.get(f"/analyses/{lab.plain}").status_code == 401
+    finally:
+        lab.owner.ok("DELETE", f"/items/{comparison}/links/{link['id']}")
+
+
 def test_a_link_opens_one_item_in_a_browser_until_it_is_revoked(lab):
     link, browser = lab.owner.ok("POST", f"/items/{lab.plain}/links"), lab.visitors["stranger"]
     try:

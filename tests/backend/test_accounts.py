@@ -3,7 +3,10 @@ from click.testing import CliRunner
 
 from app.cli import dtu
 from backend.auth import attempts
+from tests.backend.labs import hold_jobs
 from tests.backend.servers import PASSWORD, Api, in_process
+
+NEW = "another long one"
 
 
 def log_in(api, name="admin", password=PASSWORD):
@@ -84,16 +87,52 @@ def test_admins_manage_members_but_one_admin_stays(admin):
     assert member.get("/datasets").status_code == log_in(admin, "kim").status_code == 401
 
 
-def test_a_new_password_ends_other_sessions(admin):
-    log_in(admin)
-    assert admin.put("/password", json={"current": "wrong", "new": "another long one"}).status_code == 403
-    admin.ok("PUT", "/password", {"current": PASSWORD, "new": "another long one"})
-    assert Api(admin.http).get("/datasets").status_code == 401
-    assert [log_in(admin, password=tried).status_code for tried in (PASSWORD, "another long one")] == [401, 201]
+def test_a_password_changes_only_with_the_current_one(admin):
+    assert admin.put("/password", json={"current": "wrong", "new": NEW}).status_code == 403
+    assert log_in(admin).status_code == 201
 
 
-def test_a_lost_password_is_reset_from_the_command_line(admin):
-    folder = str(admin.server.config.data_dir)
-    done = CliRunner().invoke(dtu, ["password", "Admin", "--data-dir", folder], input="a new long one\n" * 2)
-    assert done.exit_code == 0, done.output
-    assert log_in(admin, password="a new long one").status_code == 201
+@pytest.mark.parametrize("by", ["oneself", "an admin", "the command line"])
+def test_a_new_password_ends_sessions_tokens_and_a_lock_out(admin, by, monkeypatch):
+    monkeypatch.setattr(attempts, "PER_NAME_AND_ADDRESS", 1)
+    kim = admin.add_member("kim")
+    session = Api(admin.http, log_in(admin, "kim").cookies["dtu_session"])
+    admin.http.cookies.clear()
+    if by == "oneself":
+        kim.ok("PUT", "/password", {"current": PASSWORD, "new": NEW})
+    else:
+        assert [log_in(admin, "kim", tried).status_code for tried in ("wrong", PASSWORD)] == [401, 429]
+    if by == "an admin":
+        admin.ok("PATCH", f"/users/{admin.ok('GET', '/users')[1]['id']}", {"password": NEW})
+    if by == "the command line":
+        words = ["password", "Kim", "--data-dir", str(admin.server.config.data_dir)]
+        assert CliRunner().invoke(dtu, words, input=f"{NEW}\n" * 2).exit_code == 0
+    assert session.get("/items").status_code == kim.post("/tokens", json={}).status_code == 401
+    assert [log_in(admin, "kim", tried).status_code for tried in (NEW, PASSWORD)] == [201, 401]
+
+
+def test_a_former_members_work_and_links_are_handed_over_and_their_tokens_stay_dead(admin):
+    kim, lee = admin.add_member("kim"), admin.add_member("lee", is_admin=True)
+    ids = {user["name"]: user["id"] for user in admin.ok("GET", "/users")}
+    hold_jobs(admin.server)
+    item = kim.ok("POST", "/simulations", {})["id"]
+    reader = Api(admin.http, kim.ok("POST", f"/items/{item}/links")["secret"])
+    hand_over = f"/users/{ids['kim']}/hand-over"
+    assert admin.patch(f"/users/{ids['admin']}", json={"active": False}).status_code == 409
+    assert admin.post(hand_over, json={"to": ids["lee"]}).status_code == 409
+    admin.ok("PATCH", f"/users/{ids['kim']}", {"active": False})
+    assert reader.get(f"/items/{item}").status_code == 401
+    admin.ok("POST", hand_over, {"to": ids["lee"]})
+    assert (reader.ok("GET", f"/items/{item}")["links"], lee.ok("GET", f"/items/{item}")["links"]) == (0, 1)
+    assert [link["item"]["id"] for link in lee.ok("GET", "/links")] == [item] and admin.ok("GET", "/links") == []
+    admin.ok("PATCH", f"/users/{ids['kim']}", {"active": True})
+    assert kim.get("/items").status_code == 401
+
+
+def test_refusals_are_sentences(admin):
+    def said(path, body):
+        return admin.post(path, json=body).json()["error"]["message"]
+
+    assert said("/tokens", {"days": -1}) == "'days' must be more than 0."
+    assert said("/analyses", {}) == "'dataset_id' must be filled in."
+    assert said("/folders", {"name": "a", "path": "here"}) == "'path': Give the whole path, starting with /."

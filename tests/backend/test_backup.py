@@ -45,7 +45,7 @@ def test_a_backup_taken_during_work_restores_into_a_running_server(admin, probe,
     assert "2 items" in command("backup", tmp_path / "backup", "--data-dir", data)
 
     with in_process(tmp_path / "new") as fresh:
-        assert "2 items and 1 accounts" in command("restore", tmp_path / "backup", "--data-dir", tmp_path / "new")
+        assert "2 items and 1 account " in command("restore", tmp_path / "backup", "--data-dir", tmp_path / "new")
         assert fresh.get("/items").status_code == 401, "the restored accounts guard the restored work at once"
         again = Api(fresh.http, admin.headers["Authorization"].split()[1])
         assert contents(tmp_path / "new" / "items") == contents(data / "items") != {}
@@ -70,7 +70,7 @@ def test_a_restore_brings_back_deleted_work_but_not_withdrawn_access(admin, prob
     admin.ok("PATCH", f"/items/{child}", {"name": "Renamed since"})
     shutil.rmtree(data / "items" / child)
 
-    assert "Restored 1 items" in command("restore", tmp_path / "backup", "--data-dir", data)
+    assert "Restored 1 item " in command("restore", tmp_path / "backup", "--data-dir", data)
     assert all((data / "items" / item / "second half").exists() for item in (parent, child))
     assert not admin.ok("GET", f"/items/{parent}")["shared"]
     kept = admin.ok("GET", f"/items/{child}")
@@ -82,6 +82,18 @@ def test_an_item_deleted_while_it_is_copied_is_left_out(api, probe, tmp_path, mo
     item, copy = api.wait(probe(api.context))["id"], disk.copy
     monkeypatch.setattr(disk, "copy", lambda *paths: (api.delete(f"/items/{item}"), copy(*paths)))
     assert back_up(api.server.config, tmp_path / "backup").items == 0
+
+
+def test_a_lost_upload_is_named_and_a_damaged_result_is_put_back(api, probe, tmp_path):
+    upload, data = api.upload("reads.bam", "a"), api.server.config.data_dir
+    item = api.wait(probe(api.context, files=Files(uploads=[upload])))["id"]
+    (data / "uploads" / upload).unlink()
+    said = command("backup", tmp_path / "backup", "--data-dir", data)
+    assert "lost the upload 'reads.bam' of" in said and item in said and "Backed up 1 item " in said
+    whole = contents(data / "items")
+    (data / "items" / item / "first half").write_text("9")
+    assert "first half of" in command("restore", tmp_path / "backup", "--data-dir", data)
+    assert contents(data / "items") == whole
 
 
 def test_a_damaged_backup_is_refused_before_anything_is_written(api, probe, tmp_path):

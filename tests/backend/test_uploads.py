@@ -8,7 +8,7 @@ from backend.routes.uploads import WRITE_BYTES
 from backend.schemas import Files
 from backend.storage import disk, housekeeping
 from tests.backend.probes import until
-from tests.backend.servers import in_process
+from tests.backend.servers import TUS_TYPE, in_process
 
 
 def offset(api, upload):
@@ -94,3 +94,32 @@ def test_only_abandoned_uploads_expire(api, probe):
     housekeeping.expire(config, api.server.database)
     assert {upload["id"] for upload in api.ok("GET", "/uploads")} == {fresh, used}
     assert {path.name for path in config.uploads_dir.iterdir()} == {fresh, used}
+
+
+def test_tus_method_override_versions_and_errors(api):
+    upload = api.announce("a.txt", 2).json()["id"]
+    headers = TUS_TYPE | {"Upload-Offset": "0", "X-HTTP-Method-Override": "PATCH"}
+    refused = api.post(f"/uploads/{upload}", headers=headers | {"Tus-Resumable": "0.2.2"}, content=b"xx")
+    assert (refused.status_code, refused.headers["Tus-Version"]) == (412, "1.0.0")
+    assert api.post(f"/uploads/{upload}", headers=headers, content=b"ab").headers["Upload-Offset"] == "2"
+    errors = [refused, api.head("/uploads/none"), api.send(upload, 0, b"a"), api.post("/uploads")]
+    errors.append(api.head(f"/uploads/{upload}", headers={"Authorization": "Bearer wrong"}))
+    assert [(each.status_code, each.headers["Tus-Resumable"]) for each in errors] == [
+        (status, "1.0.0") for status in (412, 404, 409, 422, 401)
+    ]
+
+
+def test_files_announced_again_go_on_where_they_were(api):
+    def announce(batch, *names, modified=1):
+        files = [{"path": name, "size": 4, "modified": modified} for name in names]
+        return api.ok("PUT", "/uploads", {"batch": batch, "files": files, "or_continue": "study-"})
+
+    first, _ = announce("study-1", "a.bam", "b.bam")
+    api.send(first["id"], 0, b"1234")
+    assert [(each["batch"], each["offset"]) for each in announce("study-2", "a.bam", "b.bam")] == [
+        ("study-1", 4),
+        ("study-1", 0),
+    ]
+    assert announce("study-3", "a.bam", "c.bam")[0]["batch"] == "study-3"
+    assert announce("study-1", "a.bam", modified=2)[0]["offset"] == 0, "a changed file starts afresh"
+    assert api.get(f"/uploads/{first['id']}").status_code == 404

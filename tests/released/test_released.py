@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 
 from app.server import create_app
+from backend.context import Caller
+from backend.services.reliability import latest_check
 from dtu_engine.result import RunRecord
 from tests.backend.servers import PASSWORD, Api, in_process
 from tests.backend.test_backup import command
@@ -80,9 +82,21 @@ def test_a_data_folder_opens_whole_and_its_alignments_can_be_analysed(released):
         gene = admin.ok("GET", f"/analyses/{items['Before the edit']}/genes")["rows"][0]["gene_id"]
         for part in ("summary", f"genes/{gene}", f"plots/coverage?genes={gene}", "reliability", "repeat"):
             assert admin.ok("GET", f"/analyses/{items['Before the edit']}/{part}")
+        before = admin.ok("GET", f"/analyses/{items['Before the edit']}")
+        assert (before["sheet_version"], before["sheet_outdated"]) == (1, True)
+        assert admin.ok("GET", f"/datasets/{items['Reads']}/sheet?version=1") == before["summary"]["samples"]
         again = admin.make("/analyses", {"dataset_id": items["Reads"]})
         assert all(group.startswith("new ") for group in admin.ok("GET", f"/analyses/{again}")["summary"]["groups"])
         assert admin.ok("GET", f"/analyses/{again}/summary")["gene_hits"] >= 2
+
+        # The reliability check travels with its analysis.
+        exported = admin.get(f"/analyses/{before['id']}/export/archive.zip").content
+        imported = admin.make("/analyses/import", {"uploads": [admin.upload("a.zip", exported)]})
+        for part in ("reliability", "reliability/genes.tsv"):
+            there, here = (admin.get(f"/analyses/{item}/{part}") for item in (before["id"], imported))
+            assert here.status_code == 200 and here.content == there.content
+        reader = admin.server.context(Caller(linked=frozenset([imported, before["id"]])))
+        assert latest_check(reader, imported).shares.equals(latest_check(reader, before["id"]).shares)
 
 
 def test_an_analysis_outlives_the_options_that_made_it(released):

@@ -1,0 +1,44 @@
+"""An analysis keeps the sheet that it was given, and a form keeps what was entered in it."""
+
+import pytest
+
+from backend.services import drafts, results
+from tests.backend.labs import hold_jobs
+
+
+def test_an_analysis_and_its_reruns_keep_their_version_of_the_sheet(api, study):
+    dataset = api.make("/datasets", {"name": "Liver", "files": api.upload_folder(study)})
+    path, old = f"/datasets/{dataset}/sheet", api.ok("GET", f"/datasets/{dataset}/sheet")
+    new = [row | {"condition": row["condition"].upper()} for row in old]
+    hold_jobs(api.server)
+    first = api.ok("POST", "/analyses", {"dataset_id": dataset})
+    assert api.ok("PUT", f"{path}?replaces=1", new)["sheet_version"] == 2
+    assert api.put(f"{path}?replaces=1", json=old).status_code == 409
+    assert (api.ok("GET", f"{path}?version=1"), api.ok("GET", path)) == (old, new)
+    assert api.post("/analyses", json={"dataset_id": dataset, "sheet_version": 3}).status_code == 404
+
+    rerun = results.rerun_without(api.context, first["id"], ["c1"])
+    del api.server.queue._start_next
+    api.server.queue.wake()
+    ran = api.ok("GET", f"/analyses/{api.wait(rerun.id)['id']}")
+    assert ran["summary"]["samples"] == old[1:] and ran["sheet_outdated"]
+    assert '"sheet_version": 1' in api.ok("GET", f"/analyses/{rerun.id}/repeat")["rest_call"]
+
+    hold_jobs(api.server)
+    names = [api.ok("POST", "/analyses", {"dataset_id": dataset})["name"] for _ in range(2)]
+    assert names == [f"{first['name']}, sheet 2", f"{first['name']}, sheet 2 (2)"]
+
+
+def test_a_draft_takes_neither_overtaken_requests_nor_a_stale_tabs(api):
+    ctx = api.context
+    one, other = (drafts.get_draft(ctx, "form").new_tab() for _ in range(2))
+    drafts.save_entries(ctx, one, 2, {"name": "later"})
+    drafts.save_entries(ctx, one, 1, {"name": "earlier"})
+    with pytest.raises(drafts.Outdated):
+        drafts.save_entries(ctx, other, 3, {"name": "stale"})
+    assert drafts.get_draft(ctx, "form").values == {"name": "later"}
+    # To open a second tab changes nothing, so the first goes on.
+    drafts.save_entries(ctx, drafts.get_draft(ctx, "form").new_tab(), 1, {"name": "later"})
+    drafts.close(ctx, one)
+    drafts.save_entries(ctx, one, 4, {"name": "still on its way"})
+    assert drafts.get_draft(ctx, "form").values == {}
