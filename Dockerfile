@@ -14,16 +14,17 @@ COPY static static
 RUN pip install --no-cache-dir --constraint requirements.txt .
 
 RUN useradd --uid 1000 --create-home dtu \
-    && install --directory --owner dtu --group dtu --mode 700 /data /backups
+    && install --directory --owner dtu --group dtu --mode 700 /data /backups /var/cache/dtu
 USER dtu
 WORKDIR /data
 VOLUME /data
 
-# Compiled kernels are kept in the volume, so that only the first job after an upgrade waits for them.
 ENV DTU_DATA_DIR=/data \
     DTU_HOST=0.0.0.0 \
     DTU_LOG_FORMAT=json \
-    NUMBA_CACHE_DIR=/data/kernels
+    NUMBA_CACHE_DIR=/var/cache/dtu
+# For the processor that builds the image. On another kind, a container's first jobs compile again.
+RUN dtu compile
 EXPOSE 8050
 HEALTHCHECK --interval=30s --timeout=10s --start-period=60s \
     CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ.get('DTU_PORT', 8050))); c.request('GET', '/api/health'); raise SystemExit(c.getresponse().status != 200)"]

@@ -27,12 +27,15 @@ $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: set PYTHON=")'
 	$(PYTHON) -m venv .venv
 
+# If compiling ahead fails, each kernel is still compiled when it is first needed.
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable .
 	$(BIN)/python -m compileall -q app backend dtu_engine
+	-$(BIN)/dtu compile
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q app backend dtu_engine
+	$(BIN)/dtu compile
 	touch $@ .venv/installed
