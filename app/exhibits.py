@@ -200,7 +200,7 @@ def _of(query: PlotQuery) -> str:
 def shape_columns(result: ResultFile) -> list[str]:
     """The sheet's factors that are few enough to be told apart by shape; those of the design first."""
     design = result.design
-    factors = design.samples.select_dtypes("category").drop(columns="condition")
+    factors = design.samples.select_dtypes("category").drop(columns=list(design.grouping.columns))
     usable = [name for name in factors if 1 < factors[name].nunique() <= min(8, len(factors) - 1)]
     return sorted(usable, key=lambda name: (name,) not in design.terms)
 
@@ -287,9 +287,9 @@ def gene_model(gene: Gene, sashimi: Sashimi | None, true_scale: bool = False) ->
 
 
 def _marks(gene: Gene) -> str:
-    words = _POINTS
+    words = "Points are samples, and thick lines the fitted course." if gene.contrast.curve else _POINTS
     if donor := gene.design.donor_column:
-        words += f" Lines join samples with the same '{donor}'."
+        words += f" Thin lines join samples with the same '{donor}'."
     return words + (" Whiskers are 95% ranges from the bootstraps." if gene.variance is not None else "")
 
 
@@ -297,7 +297,9 @@ def gene_features(gene: Gene, everything: bool = False, measure: gene_usage.Meas
     total = len(gene.features)
     features = list(range(total)) if everything else gene_usage.readable_features(gene)
     caption = _marks(gene) if len(features) * len(gene.size_factors) <= gene_usage.MOST_DETAILED else _POINTS
-    if len(features) * len(gene.size_factors) > gene_usage.MOST_POINTS:
+    if gene.contrast.curve:
+        features, caption = gene_usage.most_changed(gene, features), _marks(gene)
+    elif len(features) * len(gene.size_factors) > gene_usage.MOST_POINTS:
         caption = "Points are group means, and lines span the middle 80% of the samples. Drag across to zoom."
     if gene.feature_hits[features].any() and len(features) <= gene_usage.MOST_ANNOTATED:
         caption += " Hits carry their q-value."

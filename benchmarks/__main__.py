@@ -28,6 +28,7 @@ MINUTES = {
     "importing": 3,
     "counting": 13,
     "adaptive": 8,
+    "designs": 3,
     "diffsplice": 1,
     "expression": 4,
     "events": 2,

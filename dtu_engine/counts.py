@@ -23,7 +23,7 @@ rest_reads   for an event, the reads of its other form
 rest_length  for an event, the effective length of its other form
 """
 
-_LENGTHS = ("length", "rest_length")
+LENGTH_LAYERS = ("length", "rest_length")
 _CELLS_PER_CHUNK = 1 << 16
 
 
@@ -158,7 +158,7 @@ class Counts:
 
         layers = {}
         for name, layer in self.layers.items():
-            if name in _LENGTHS:
+            if name in LENGTH_LAYERS:
                 # Samples count by their depth, and equally where none has a read.
                 weights = self.totals() + 1e-9
                 layers[name] = (summed(layer * weights) / summed(weights)).astype(layer.dtype)

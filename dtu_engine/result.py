@@ -11,7 +11,7 @@ from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
-from dtu_engine.design.model import Design
+from dtu_engine.design.model import Design, Replication
 from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.io.output import Output, whole_folder
@@ -99,6 +99,10 @@ class ContrastRecord(BaseModel):
     description: str
     reference: str | None
     tested: str | None
+    replication: Replication = "samples"
+    """The variation against which it was judged."""
+    units: int = 0
+    """The independent samples or donors behind it; 0 in the records of releases that did not count them."""
     genes_tested: int
     genes_called: int
     """At `CALL_LEVEL`."""
@@ -114,6 +118,15 @@ class RunRecord(BaseModel):
     """The settings that were left out, and so chosen to suit these data and this method."""
     feature_kind: FeatureKind
     samples: list[dict[str, str]]
+    other_samples: list[dict[str, str]] = []
+    """The sheet's rows that were excluded, or merged into another."""
+    merged: dict[str, list[str]] = {}
+    """For each sample that technical replicates were merged into, all that were added up."""
+    formula: str = ""
+    """The design as it was fitted."""
+    group_columns: list[str] = ["condition"]
+    """The sheet's column that gives `groups`; none for a slope."""
+    donor_column: str | None = None
     groups: list[str]
     contrasts: list[ContrastRecord]
     notes: list[Note]

@@ -18,6 +18,8 @@ def _one_of(entries: Mapping[str, Entry]) -> GetPydanticSchema:
     return GetPydanticSchema(lambda _type, _handler: core_schema.literal_schema([*entries]))
 
 
+USUAL_DESIGN = "~ condition"
+
 MethodName = Annotated[str, _one_of(METHODS)]
 BinsName = Annotated[str, _one_of(BINS)]
 FilterName = Annotated[str, _one_of(FILTERS)]
@@ -27,16 +29,25 @@ _CUT_OFF = in_words([name for name, method in METHODS.items() if method.min_delt
 class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     method: MethodName = Field(DEFAULT_METHOD, description="The statistical test.")
     bins: BinsName | None = Field(None, description="What to count reads in. Left out, it suits the data and method.")
-    design: str = Field("~ condition", max_length=1000, description="Sheet columns joined by +, : and *.")
+    compare: str | None = Field(
+        None, max_length=1000, description="The sheet column to test. Left out, condition, or what the design implies."
+    )
+    design: str = Field(
+        USUAL_DESIGN, max_length=1000, description="Sheet columns joined by +, : and *; (1|donor); spline(time)."
+    )
     reference: str | None = Field(None, description="The group to compare with. Left out, the first in the sheet.")
-    contrast: list[str] = Field(
+    contrast: list[Annotated[str, Field(max_length=1000)]] = Field(
         [],
         max_length=100,
-        description="What to test: 'B vs A', 'any', or a term of the design. Left out, each group vs the reference.",
+        description="What to test: 'B vs A', 'B vs A at 24h', 'B vs rest', 'any', or a term of the design. "
+        "Left out, each group vs the reference.",
     )
     numeric: list[str] = Field([], description="A sheet column to fit as a slope.")
     factor: list[str] = Field([], description="A sheet column to fit as groups.")
     exclude: list[str] = Field([], description="A sample to leave out.")
+    related_samples: Literal["ask", "merge", "keep"] = Field(
+        "ask", description="For samples that prove to be lanes, copies or of one donor: stop and ask, merge, or keep."
+    )
     filter: FilterName | None = Field(
         None, description="What to drop before testing. Left out, isoforms under 5% usage, where isoforms are known."
     )

@@ -41,7 +41,7 @@ from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS, Entry
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS
 from dtu_engine.design.covariates import guess_type
-from dtu_engine.design.formula import parse_formula
+from dtu_engine.design.terms import parse_formula
 from dtu_engine.errors import InputError, Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.settings import Settings
@@ -303,7 +303,7 @@ def _plan_in_words(plan: analyses.AnalysisPlan) -> Component:
     settings = plan.settings
     rule = FILTERS[settings.filter or "none"]
     features = BINS[settings.bins].label if settings.bins else f"{FEATURE_NOUNS[plan.feature_kind]} usage"
-    fitted = {name for term in parse_formula(settings.design, list(plan.column_types)) for name in term}
+    fitted = parse_formula(settings.design, list(plan.column_types)).columns
     summary = [
         ("Method", METHODS[settings.method].label),
         ("Tests", capital(f"{settings.level} levels" if settings.level else features)),

@@ -1,6 +1,6 @@
 """A gene's numbers in every sample: all its features side by side, and one feature in detail."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ MOST_ANNOTATED = 6
 """Up to this many features, hits are marked by their q-values and not by shading."""
 MOST_DETAILED = 400
 """Up to this many points, they get their donors' lines and their bootstrap ranges."""
+MOST_COURSES = 3
+"""Over a number such as time, each feature needs a panel of its own."""
 
 
 def readable_features(gene: Gene) -> list[int]:
@@ -41,9 +43,11 @@ def usage_title(gene: Gene) -> str:
     return "Inclusion (PSI)" if gene.kind == "event" else "Usage (share of gene)"
 
 
-def _spread(groups: np.ndarray) -> np.ndarray:
-    """An offset from −1 to 1 for each sample, evenly spaced within its group."""
-    rank = pd.Series(groups).groupby(groups).cumcount().to_numpy()
+def _spread(gene: Gene) -> np.ndarray:
+    """An offset from −1 to 1 for each sample, evenly spaced within its group, with a donor's samples side by side."""
+    groups, column = gene.design.group_index, gene.design.donor_column
+    donors = gene.design.samples[column].cat.codes if column else np.zeros(len(groups))
+    rank = pd.Series(donors).groupby(groups).rank(method="first").to_numpy() - 1
     size = np.bincount(groups)[groups]
     return (2 * rank + 1) / size - 1
 
@@ -85,6 +89,8 @@ def features_figure(gene: Gene, features: list[int], measure: Measure = "usage")
     values = (gene.usage if measure == "usage" else gene.normalised)[features]
     if not np.nan_to_num(values).any():
         return message_figure("This gene has no reads.")
+    if gene.contrast.curve:
+        return _courses_figure(gene, features, measure)
     errors = gene.usage_error if measure == "usage" else gene.normalised_error
     groups, index = gene.design.groups, gene.design.group_index
     rooted = gene.kind not in ("transcript", "event", "gene") and len(gene.features) > 6
@@ -92,7 +98,7 @@ def features_figure(gene: Gene, features: list[int], measure: Measure = "usage")
     slot = 0.8 / len(groups)
     centres = (np.arange(len(groups)) - (len(groups) - 1) / 2) * slot
     places = np.arange(len(features))[:, None]
-    x, means = places + centres[index] + 0.32 * slot * _spread(index), gene.group_means(values)
+    x, means = places + centres[index] + 0.32 * slot * _spread(gene), gene.group_means(values)
     crowded = values.size > MOST_POINTS
     size = float(np.clip(80 / np.sqrt(values.size), 3.5, 8))
     traces, labels = [], [gene.feature_labels[at] for at in features]
@@ -190,10 +196,10 @@ def _feature_axis(gene: Gene, labels: list[str], hits: np.ndarray) -> dict[str, 
 
 
 def _donors(gene: Gene) -> list[np.ndarray]:
-    """For each donor, its samples in the order of the conditions."""
+    """For each donor, its samples from left to right."""
     if (column := gene.design.donor_column) is None:
         return []
-    order = np.argsort(gene.design.group_index, kind="stable")
+    order = np.argsort(_sample_places(gene)[0], kind="stable")
     codes = gene.design.samples[column].cat.codes.to_numpy()[order]
     return [order[codes == code] for code in np.unique(codes)]
 
@@ -203,18 +209,39 @@ def _donor_lines(donors: list[np.ndarray], x: np.ndarray, y: np.ndarray, **optio
     return line(across, up, {"color": FAINT, "width": 1}, **options)
 
 
-def _sample_places(gene: Gene) -> tuple[np.ndarray, np.ndarray | None, dict[str, Any]]:
-    """Each sample's x, its category (None on a numeric axis), and the axis: whatever the contrast compares."""
-    samples = gene.design.samples
-    names = gene.contrast.name.split(":") if gene.contrast.reference is None else []
-    others = [name for name in names if name in samples and name != "condition"]
-    if numeric := [name for name in others if pd.api.types.is_float_dtype(samples[name])]:
-        return samples[numeric[0]].to_numpy(), None, axis(short(numeric[0]))
-    categories = samples.groupby([*others, "condition"], observed=True)
-    index = categories.ngroup().to_numpy()
-    words = ["<br>".join(short(str(part), 18) for part in np.atleast_1d(key)) for key in categories.size().index]
+def _sample_places(gene: Gene) -> tuple[np.ndarray, dict[str, Any]]:
+    """Each sample's x, and the axis: whatever the contrast compares."""
+    design = gene.design
+    if curve := gene.contrast.curve:
+        return design.samples[curve.column].to_numpy(), axis(short(curve.column))
+    cuts = len(design.grouping.columns) - 1
+    words = ["<br>".join(short(part, 18) for part in name.split(", ", cuts)) for name in design.groups]
     ticks = {"tickvals": list(range(len(words))), "ticktext": words, "range": [-0.6, len(words) - 0.4]}
-    return index + 0.24 * _spread(index), index, ticks | {"fixedrange": True}
+    return design.group_index + 0.24 * _spread(gene), ticks | {"fixedrange": True}
+
+
+class _Panel(NamedTuple):
+    heading: str
+    q_value: float
+    title: str
+    values: np.ndarray
+    error: np.ndarray | None = None
+    feature: int | None = None
+    """Where a click on a point should choose that feature."""
+
+
+def most_changed(gene: Gene, features: list[int]) -> list[int]:
+    """As many as can have a panel each, hits first."""
+    change = np.nan_to_num(np.abs(gene.features["delta_usage"].to_numpy()))
+    return sorted(features, key=lambda at: (not gene.feature_hits[at], -change[at]))[:MOST_COURSES]
+
+
+def _courses_figure(gene: Gene, features: list[int], measure: Measure) -> go.Figure:
+    shown = most_changed(gene, features)
+    values, title = (gene.usage, usage_title(gene)) if measure == "usage" else (gene.normalised, "Normalised count")
+    q_values = gene.features["q_value"].to_numpy()
+    panels = [_Panel(short(gene.feature_labels[at], 26), q_values[at], title, values[at], feature=at) for at in shown]
+    return _panels_figure(gene, panels)
 
 
 def detail_figure(gene: Gene, feature: int) -> go.Figure:
@@ -228,18 +255,27 @@ def detail_figure(gene: Gene, feature: int) -> go.Figure:
         gene.row["expression_q_value"] if gene.of_usage else gene.row["q_value"] if gene.kind == "gene" else np.nan
     )
     panels = [
-        (name, q_value if gene.of_usage else np.nan, usage_title(gene), gene.usage[feature], usage_error),
-        (name, np.nan if gene.of_usage else q_value, "Normalised count", gene.normalised[feature], count_error),
-        (f"{short(gene.label, 18)}, total", level_q, "Expression (normalised count)", gene.level, None),
+        _Panel(name, q_value if gene.of_usage else np.nan, usage_title(gene), gene.usage[feature], usage_error),
+        _Panel(name, np.nan if gene.of_usage else q_value, "Normalised count", gene.normalised[feature], count_error),
+        _Panel(f"{short(gene.label, 18)}, total", level_q, "Expression (normalised count)", gene.level),
     ]
     panels = panels[2:] if gene.kind == "gene" else panels if gene.of_usage else [panels[1], panels[0], panels[2]]
-    x, categories, xaxis = _sample_places(gene)
+    return _panels_figure(gene, panels)
+
+
+def _panels_figure(gene: Gene, panels: list[_Panel]) -> go.Figure:
+    x, xaxis = _sample_places(gene)
     traces, layout, headings = [], {}, []
-    for at, (heading, q, title, values, error) in enumerate(panels):
+    step, has_legend = 1.11 / len(panels), gene.contrast.curve is not None and len(gene.design.groups) > 1
+    for at, (heading, q, title, values, error, feature) in enumerate(panels):
         number, is_share = str(at + 1) if at else "", title == usage_title(gene)
-        own = _panel(gene, x, categories, values, error, is_share, legend=categories is None and not at)
+        own = _panel(gene, x, values, error, is_share, legend=has_legend and not at)
+        if feature is not None:
+            own = [
+                trace | {"customdata": [feature] * len(trace["text"])} if "text" in trace else trace for trace in own
+            ]
         traces += [trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for trace in own]
-        domain = [at * 0.37, at * 0.37 + 0.26] if len(panels) > 1 else [0.25, 0.75]
+        domain = [at * step, min(at * step + step - 0.11, 1)] if len(panels) > 1 else [0.25, 0.75]
         layout[f"xaxis{number}"] = xaxis | {"domain": domain, "anchor": f"y{number}"}
         look = {"tickformat": ".3~%" if is_share else ",~r", "rangemode": "tozero", "anchor": f"x{number}", "nticks": 7}
         layout[f"yaxis{number}"] = {"title": {"text": title, "font": {"size": 13}, "standoff": 4}, **look}
@@ -254,7 +290,6 @@ def detail_figure(gene: Gene, feature: int) -> go.Figure:
 def _panel(
     gene: Gene,
     x: np.ndarray,
-    categories: np.ndarray | None,
     values: np.ndarray,
     error: np.ndarray | None,
     is_share: bool,
@@ -262,8 +297,11 @@ def _panel(
 ) -> list[Trace]:
     donors, samples = _donors(gene), gene.design.samples.index
     traces = [_donor_lines(donors, x, values)] if donors else []
-    if categories is not None:
-        means = pd.Series(values).groupby(categories).mean().to_numpy()
+    if curve := gene.contrast.curve:
+        for course, colour in zip(gene.courses(values), group_colours(gene.design.groups).values(), strict=True):
+            traces.append(line(single(curve.points), single(course), {"color": colour, "width": 2}))
+    else:
+        means = gene.group_means(values)
         middle = np.arange(len(means))
         traces.append(line(broken(middle - 0.32, middle + 0.32), broken(means, means), {"color": INK, "width": 1.5}))
     for group, (name, colour) in enumerate(group_colours(gene.design.groups).items()):

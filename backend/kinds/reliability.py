@@ -23,7 +23,9 @@ def run(job: Job[CheckSettings]) -> Findings:
     job.runtime.report(0.02, "Loading the dataset")
     record = RunRecord.model_validate(job.parent("analysis").summary)
     # The dataset's sheet may have been edited since; the check is of the analysis as it ran.
-    dataset = replace(load_dataset(job.parent("dataset")), samples=pd.DataFrame(record.samples).set_index("sample"))
+    merged = [row for row in record.other_samples if row["sample"] not in record.settings.exclude]
+    sheet = pd.DataFrame([*record.samples, *merged]).set_index("sample")
+    dataset = replace(load_dataset(job.parent("dataset")), samples=sheet)
     contrast = [job.settings.contrast] if job.settings.contrast else record.settings.contrast
     settings = record.requested.model_copy(
         update={"contrast": contrast, "reference": record.settings.reference, "exclude": []}

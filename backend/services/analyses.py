@@ -18,6 +18,7 @@ from dtu_engine.analysis.plan import plan_analysis
 from dtu_engine.catalog.bins import BINS
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.catalog.methods import METHODS
+from dtu_engine.design.model import Replication
 from dtu_engine.errors import Note, listing
 from dtu_engine.import_report import ImportReport
 from dtu_engine.result import RunRecord
@@ -38,6 +39,8 @@ class PlannedContrast(BaseModel, from_attributes=True):
     description: str
     reference: str | None
     tested: str | None
+    replication: Replication = Field(description="The variation against which it is judged.")
+    units: int = Field(description="The independent samples or donors behind it.")
 
 
 class AnalysisPlan(BaseModel):
@@ -47,6 +50,7 @@ class AnalysisPlan(BaseModel):
     feature_kind: FeatureKind
     groups: dict[str, int] = Field(description="The number of samples in each group, the reference first.")
     column_types: dict[str, Literal["factor", "numeric"]]
+    formula: str = Field(description="The design as it will be fitted.")
     contrasts: list[PlannedContrast]
     notes: list[Note]
 
@@ -58,8 +62,9 @@ def check_sheet(sheet: list[dict[str, str]], report: ImportReport, settings: Set
     return AnalysisPlan(
         settings=plan.settings,
         feature_kind=plan.kind,
-        groups=samples["condition"].value_counts(sort=False).to_dict(),
+        groups=plan.design.sample_groups.value_counts(sort=False).to_dict(),
         column_types={name: "numeric" if pd.api.types.is_float_dtype(samples[name]) else "factor" for name in samples},
+        formula=plan.design.formula,
         contrasts=[PlannedContrast.model_validate(contrast) for contrast in plan.design.contrasts],
         notes=plan.design.notes,
     )

@@ -1,9 +1,11 @@
 """Applying a method to counts: filter before it, adjust for multiple testing after it, and give every reason."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from dtu_engine.analysis.strata import over_strata
 from dtu_engine.catalog.entries import FEATURE_NOUNS
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import METHODS
@@ -13,7 +15,7 @@ from dtu_engine.design.model import Design
 from dtu_engine.filters.depth import too_few_reads
 from dtu_engine.result import Tests
 from dtu_engine.settings import Settings
-from dtu_engine.stats.multiple_testing import benjamini_hochberg, tested_per_gene, two_stage
+from dtu_engine.stats.multiple_testing import benjamini_hochberg, simes, tested_per_gene, two_stage
 
 
 def apply_method(counts: Counts, design: Design, settings: Settings, runtime: Runtime = SERIAL) -> list[Tests]:
@@ -21,6 +23,24 @@ def apply_method(counts: Counts, design: Design, settings: Settings, runtime: Ru
 
     `settings` are those of a `Plan`.
     """
+    of_usage = METHODS[settings.method].of_usage
+    test = partial(_test_stratum, settings=settings, runtime=runtime)
+    return over_strata(counts, design, of_usage, test, partial(_any_part, counts=counts, of_usage=of_usage))
+
+
+def _any_part(parts: list[Tests], counts: Counts, of_usage: bool) -> Tests:
+    """The test that none of a contrast's parts changes, by Simes' rule."""
+
+    def joined(p_values: list[np.ndarray]) -> np.ndarray:
+        return simes(np.column_stack(p_values).ravel(), np.arange(len(p_values[0]) + 1) * len(parts))
+
+    p, gene_p = joined([part.p_value for part in parts]), joined([part.gene_p_value for part in parts])
+    statistic = np.fmax.reduce([np.abs(part.statistic) for part in parts])
+    q, notes = None if of_usage else benjamini_hochberg(p), [note for part in parts for note in part.notes]
+    return _adjusted(Tests(p, statistic, gene_p, None, q, parts[0].untested, notes=notes), counts, {})
+
+
+def _test_stratum(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
     method = METHODS[settings.method]
     of_usage = method.of_usage
     set_aside = _set_aside(counts, design, settings)

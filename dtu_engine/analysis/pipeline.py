@@ -3,13 +3,16 @@
 import platform
 import re
 import time
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from dtu_engine.analysis.apply import apply_method
+from dtu_engine.analysis.independence import with_independent_units
 from dtu_engine.analysis.plan import Plan, plan_analysis
 from dtu_engine.analysis.prefilter import Prepared, build_counts
 from dtu_engine.analysis.result_tables import result_tables
@@ -18,6 +21,7 @@ from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.design.formula import build_design
+from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError, Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.inputs import Inputs
@@ -40,7 +44,7 @@ def read_for(settings: Settings, inputs: Inputs, runtime: Runtime) -> Dataset:
     from dtu_engine.readers.study import read_study
 
     if inputs.samples and inputs.samples.is_file():
-        build_design(read_sheet(inputs.samples).samples, settings)
+        build_design(read_sheet(inputs.samples, inputs.lanes).samples, settings)
     return read_study(inputs, runtime)
 
 
@@ -49,13 +53,23 @@ def analyse(dataset: Dataset, settings: Settings | None = None, runtime: Runtime
     runtime = runtime or Runtime()
     plan = plan_analysis(dataset.samples, described(dataset), settings or Settings())
     counting = 0.4 if plan.settings.bins else 0.0
-    prepared = prepare_counts(dataset, plan, runtime.stage(0, counting, "Preparing the counts"))
+    plan, prepared = prepare_analysis(dataset, plan, runtime.stage(0, counting, "Preparing the counts"))
     return _analyse_prepared(dataset, prepared, plan, runtime.stage(counting, 1, "Testing"))
+
+
+def prepare_analysis(dataset: Dataset, plan: Plan, runtime: Runtime) -> tuple[Plan, Prepared]:
+    """The counts, and the plan as it stands once they have shown which samples are independent."""
+    prepared = prepare_counts(dataset, plan, runtime)
+    plan, counts = with_independent_units(plan, prepared.counts, dataset.samples, described(dataset))
+    return plan, replace(prepared, counts=counts)
 
 
 def prepare_counts(dataset: Dataset, plan: Plan, runtime: Runtime) -> Prepared:
     """The counts that the plan's method tests. Methods of one question that share bins and filter can share them."""
-    prepared = build_counts(dataset, list(plan.design.samples.index), plan.settings, runtime)
+    samples = [sample for own in plan.libraries.values() for sample in own] or list(plan.design.samples.index)
+    prepared = build_counts(dataset, samples, plan.settings, runtime)
+    if plan.libraries:
+        prepared = replace(prepared, counts=prepared.counts.added_up(plan.libraries))
     if not prepared.counts.values.any():
         raise InputError(
             "No feature has any reads. Check that the annotation belongs to these samples, and that the bins suit "
@@ -84,7 +98,12 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
         settings=plan.settings,
         automatic=list(plan.automatic),
         feature_kind=counts.kind,
-        samples=dataset.samples.loc[design.samples.index].reset_index(names="sample").to_dict("records"),
+        samples=_rows(dataset.samples.loc[design.samples.index]),
+        other_samples=_rows(dataset.samples.drop(design.samples.index)),
+        merged={name: own for name, own in plan.libraries.items() if len(own) > 1},
+        formula=design.formula,
+        group_columns=list(design.grouping.columns),
+        donor_column=design.donor_column,
         groups=design.groups,
         contrasts=_summaries(plan, found),
         notes=list(dict.fromkeys(notes)),
@@ -97,6 +116,10 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
     runtime.report(1, "Done")
     known = dataset.annotation, prepared.dropped_isoforms, dataset
     return Result(genes, features, counts, design, size_factors, record, *known)
+
+
+def _rows(sheet: pd.DataFrame) -> list[dict[str, str]]:
+    return sheet.reset_index(names="sample").to_dict("records")
 
 
 def _peak_mb() -> float | None:
@@ -147,9 +170,16 @@ def _checks(counts: Counts, plan: Plan, found: list[Tests], size_factors: np.nda
             diagnose,  # It needs numba, which some expression methods do not.
         )
 
-        seen = diagnose(counts, plan.design, found, sharp_null=not plan.settings.min_delta)
+        design, own = _with_shared_groups(plan.design, found)
+        seen = diagnose(counts, design, own, sharp_null=not plan.settings.min_delta)
         notes, noisy, mislabelled = seen.notes, seen.noisy, seen.mislabelled
     return notes, check_samples(counts, plan.design, size_factors, of_usage, noisy, mislabelled)
+
+
+def _with_shared_groups(design: Design, found: list[Tests]) -> tuple[Design, list[Tests]]:
+    """The contrasts of the design's own groups, or else the first contrast, with their tests."""
+    own = [at for at, contrast in enumerate(design.contrasts) if contrast.grouping is None] or [0]
+    return design.focused(*(design.contrasts[at] for at in own)), [found[at] for at in own]
 
 
 def _summaries(plan: Plan, found: list[Tests]) -> list[ContrastRecord]:
@@ -159,6 +189,8 @@ def _summaries(plan: Plan, found: list[Tests]) -> list[ContrastRecord]:
             description=contrast.description,
             reference=contrast.reference,
             tested=contrast.tested,
+            replication=contrast.replication,
+            units=contrast.units,
             genes_tested=int(np.sum(np.asarray(tests.gene_q_value) <= 1)),
             genes_called=int(np.sum(np.asarray(tests.gene_q_value) <= CALL_LEVEL)),
         )

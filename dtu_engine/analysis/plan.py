@@ -1,6 +1,6 @@
 """Checking settings against a dataset and filling in the automatic choices, before any long job starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -8,8 +8,9 @@ from dtu_engine.catalog.bins import BINS
 from dtu_engine.catalog.entries import FEATURE_PLURALS, FeatureKind
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS, Method
-from dtu_engine.design.formula import build_design
+from dtu_engine.design.formula import build_design, completed_formula
 from dtu_engine.design.model import Design
+from dtu_engine.design.terms import columns_of
 from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.import_report import ImportReport
 from dtu_engine.settings import Settings
@@ -26,6 +27,8 @@ class Plan:
     """What will be counted."""
     automatic: tuple[str, ...] = ()
     """The settings that were filled in."""
+    libraries: dict[str, list[str]] = field(default_factory=dict)
+    """Where technical replicates were merged: for each sample of the design, those that are added up."""
 
     @property
     def method(self) -> Method:
@@ -36,17 +39,39 @@ def plan_analysis(sheet: pd.DataFrame, report: ImportReport, settings: Settings)
     """Raise InputError for anything that would make the analysis fail or mislead."""
     resolved, kind = resolve_settings(report, settings)
     design = build_design(sheet, resolved)
-    _check_design(design, settings.method)
+    for stratum in design.strata:
+        _check_design(stratum.design, settings.method)
     if settings.min_delta and resolved.min_delta is None:
         text = f"The method '{settings.method}' tests for a change of any size, so 'min_delta' was not applied."
         design.notes.append(Note(text=text, level="warning"))
-    if design.residual_df == 0:
+    if all(stratum.design.residual_df == 0 for stratum in design.strata):
         text = "There are no replicates beyond what the design needs, so usage is shown with no p-values."
         design.notes.append(Note(text=text, level="warning"))
-    resolved = resolved.model_copy(update={"reference": design.groups[0]})
+    resolved = resolved.model_copy(update=_design_choices(sheet, settings, design))
     given = settings.model_dump(exclude_defaults=True)
     automatic = tuple(name for name in resolved.model_dump(exclude_defaults=True) if name not in given)
     return Plan(resolved, design, kind, automatic)
+
+
+def _design_choices(sheet: pd.DataFrame, settings: Settings, design: Design) -> dict[str, object]:
+    """The formula, the reference and the types of its columns, so that a repeat does not depend on guessing them."""
+    fitted = [name for name in columns_of(design.terms) if name in sheet and name != "condition"]
+    numeric = [name for name in fitted if design.samples[name].dtype != "category"]
+    return {
+        "design": completed_formula(sheet, settings),
+        "reference": settings.reference if len(design.groups) == 1 else _reference(design, settings),
+        "numeric": list(dict.fromkeys([*settings.numeric, *numeric])),
+        "factor": list(dict.fromkeys([*settings.factor, *(name for name in fitted if name not in numeric)])),
+    }
+
+
+def _reference(design: Design, settings: Settings) -> str | None:
+    """With several tested columns, the one that was given may belong to another than the groups."""
+    is_own = settings.reference is None or settings.reference.strip().lower() == design.groups[0].lower()
+    shared = any(
+        design.groups[0] in column.cat.categories[1:] for _, column in design.samples.select_dtypes("category").items()
+    )
+    return design.groups[0] if is_own and not (shared and settings.reference is None) else settings.reference
 
 
 def method_problems(report: ImportReport) -> dict[str, str | None]:
@@ -157,15 +182,14 @@ def _check_design(design: Design, name: str) -> None:
     allowed = METHODS[name].designs
     if allowed == "any":
         return
-    covariates = [term for term in design.terms if term != ("condition",)]
-    if covariates and not (allowed == "paired" and design.pairs is not None):
+    if design.covariates and not (allowed == "paired" and design.pairs is not None):
         can = "two groups, paired or not," if allowed == "paired" else "two groups"
         raise InputError(
-            f"The method '{name}' compares {can} and cannot model {listing(map(':'.join, covariates))}. "
-            f"Use the design '~ condition', or a method that takes any design, such as '{DEFAULT_METHOD}'."
+            f"The method '{name}' compares {can} and cannot model {listing(design.covariates)}. "
+            f"Use a method that takes any design, such as '{DEFAULT_METHOD}'."
         )
     if others := [contrast.name for contrast in design.contrasts if contrast.reference is None]:
         raise InputError(
             f"The method '{name}' compares two groups at a time and cannot test {listing(others)}. "
-            f"Name the pairs to compare, as in the contrast '{design.groups[1]} vs {design.groups[0]}'."
+            f"Name the pairs to compare, as in the contrast 'B vs A', or use a method such as '{DEFAULT_METHOD}'."
         )

@@ -1,8 +1,11 @@
 """Assembling the gene and feature tables of a Result from tests and effect sizes."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from dtu_engine.analysis.strata import over_strata
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
@@ -21,7 +24,7 @@ def result_tables(
     """The gene table and the feature table, with a block of rows for each contrast."""
     levels = counts.gene_levels / size_factors
     if of_usage:
-        effects = usage_effects(counts, design, runtime)
+        effects = over_strata(counts, design, True, partial(usage_effects, runtime=runtime), _largest, for_test=False)
     else:
         effects = [
             {} if _CHANGE in tests.columns else {_CHANGE: level_changes(counts.values / size_factors, design, contrast)}
@@ -30,7 +33,7 @@ def result_tables(
     mean_count = (counts.values @ (1 / size_factors) / len(size_factors)).astype(np.float32)
     gene_blocks, feature_blocks = [], []
     comparable = has_library_sizes(counts.gene_levels)
-    level_q = level_q_values(counts.gene_levels, design) if of_usage and comparable else [None] * len(found)
+    level_q = _level_q_values(counts, design) if of_usage and comparable else [None] * len(found)
     for contrast, tests, effect, q in zip(design.contrasts, found, effects, level_q, strict=True):
         features = _feature_block(counts, contrast, tests, effect | {"mean_count": mean_count})
         of_level = {"mean_count": levels.mean(axis=1, dtype=np.float32)}
@@ -43,6 +46,23 @@ def result_tables(
         feature_blocks.append(features)
         gene_blocks.append(_gene_block(counts, contrast, tests, features, of_level))
     return pd.concat(gene_blocks, ignore_index=True), pd.concat(feature_blocks, ignore_index=True)
+
+
+def _largest(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """For each feature, the effect in the part of a contrast in which it changes most."""
+    most = np.argmax([np.nan_to_num(np.abs(part["delta_usage"]), nan=-1) for part in parts], axis=0)
+    return {name: np.array([part[name] for part in parts])[most, np.arange(len(most))] for name in parts[0]}
+
+
+def _level_q_values(counts: Counts, design: Design) -> list[np.ndarray]:
+    genes = Counts(counts.gene_ids.to_frame(), counts.samples, counts.gene_levels, "gene")
+    return over_strata(
+        genes,
+        design,
+        False,
+        lambda own, stratum: level_q_values(own.values, stratum),
+        lambda parts: np.minimum(np.fmin.reduce(parts) * len(parts), 1),
+    )
 
 
 def _frame(standard: dict[str, str], columns: dict[str, object], rows: int) -> pd.DataFrame:

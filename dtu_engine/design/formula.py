@@ -1,249 +1,178 @@
-"""From a sample sheet and a formula to a Design.
+"""From a sample sheet and a formula to a Design."""
 
-Formulas come from the network, so they are never evaluated: they are split at `+`, `*` and `:`, and every piece
-must be the name of a sheet column.
-"""
-
-import itertools
-import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from dtu_engine.catalog.methods import METHODS
-from dtu_engine.design.covariates import typed_samples
-from dtu_engine.design.model import ANY_DIFFERENCE, Contrast, Design, independent_columns
+from dtu_engine.design.coding import Coding
+from dtu_engine.design.contrasts import Contrasts, confounded
+from dtu_engine.design.covariates import DONOR_WORDS, NUISANCE_WORDS, TIME_WORDS, is_named_like, typed_samples
+from dtu_engine.design.donors import Donors, largest_and_smallest, level_codes, nested_terms
+from dtu_engine.design.doubts import doubts
+from dtu_engine.design.model import Design, pairing_column
+from dtu_engine.design.questions import Question, Wording
+from dtu_engine.design.terms import Formula, Term, columns_of, formula_text, parse_formula, quoted
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.settings import Settings
-
-Term = tuple[str, ...]
-CONDITION: Term = ("condition",)
-
-MAX_CROSSED = 4
-MAX_COLUMNS = 2000
-
-
-def parse_formula(formula: str, columns: list[str]) -> list[Term]:
-    """The terms of a formula, main effects first. `condition` must be in one of them."""
-    by_lower_case = {name.lower(): name for name in columns}
-
-    def column(piece: str) -> str:
-        name = piece.strip().strip("`")
-        if name in columns or name.lower() in by_lower_case:
-            return name if name in columns else by_lower_case[name.lower()]
-        raise InputError(
-            f"The design '{formula}' holds '{name}', which is no column of the sample sheet. "
-            f"Use the columns {listing(columns, 12)}, joined by +, : and *."
-        )
-
-    terms: dict[frozenset[str], Term] = {}
-    for summand in formula.strip().removeprefix("~").split("+"):
-        if summand.strip() == "1":
-            continue
-        crossed = [[column(piece) for piece in part.split(":")] for part in summand.split("*")]
-        if sum(map(len, crossed)) > MAX_CROSSED:
-            raise InputError(f"The design '{formula}' crosses more than {MAX_CROSSED} columns. Use fewer in one term.")
-        for size in range(1, len(crossed) + 1):
-            for chosen in itertools.combinations(crossed, size):
-                term = tuple(dict.fromkeys(itertools.chain(*chosen)))
-                terms.setdefault(frozenset(term), term)
-    if not any("condition" in term for term in terms):
-        raise InputError(f"The design '{formula}' lacks 'condition'. Add it, as in '~ batch + condition'.")
-    return sorted(terms.values(), key=len)
+from dtu_engine.settings import USUAL_DESIGN, Settings
 
 
 def build_design(sheet: pd.DataFrame, settings: Settings) -> Design:
     """Check a design against the sheet (text, indexed by sample) and set up its matrix and contrasts."""
-    terms = parse_formula(settings.design, list(sheet.columns))
-    samples, notes = typed_samples(sheet, settings, used={name for term in terms for name in term})
-    model = _Model(samples, terms)
-    fitted = {name for term in model.terms for name in term}
-    groups = list(samples["condition"].cat.categories)
-    contrasts = [model.named(name) for name in settings.contrast or model.default_contrasts()]
-    if not settings.contrast and METHODS[settings.method].designs != "any":
-        contrasts = [contrast for contrast in contrasts if contrast.reference is not None]
-    return Design(
-        samples=samples,
-        formula="~ " + " + ".join(":".join(term) for term in model.terms),
-        terms=tuple(model.terms),
-        matrix=np.ascontiguousarray(model.full[:, model.kept]),
-        columns=tuple(model.names[position] for position in model.kept),
-        contrasts=tuple({contrast.name: contrast for contrast in contrasts}.values()),
-        group_rows=np.array([model.mean_row({"condition": group})[model.kept] for group in groups]),
-        notes=[note for name, note in notes.items() if name in fitted] + model.notes,
+    formula = parse_formula(completed_formula(sheet, settings), list(sheet.columns))
+    samples, type_notes = typed_samples(sheet, settings, formula)
+    tested = _tested_columns(formula, samples, settings)
+    samples = _with_reference_first(samples, tested, settings.reference)
+    coding = Coding(samples, formula.terms, formula.splines)
+    wording = Wording(coding, tested)
+    asked = [wording.read(text) for text in settings.contrast]
+
+    nested = nested_terms(coding, [*tested, *columns_of(question.columns for question in asked)])
+    donors, notes = _find_donors(coding, formula, nested)
+    coding, dropped = _without_absorbed(donors.coding if donors else coding, tested, formula.splines)
+    if donors and dropped:
+        donors = Donors(coding, donors.column, donors.pairing)
+    questions = asked or Wording(coding, tested).defaults()
+    if not asked and METHODS[settings.method].designs != "any":
+        questions = [question for question in questions if question.sides] or questions
+    questions = list({question.name: question for question in questions}.values())
+
+    design = _assemble(coding, donors, tested[-1], questions)
+    if donors and not formula.donor:
+        _refuse_lone_units(design, questions)
+    typed = [name for name in columns_of(coding.terms) if name != "condition" or name not in coding.levels]
+    return replace(design, notes=[*(type_notes[name] for name in typed), *notes, *dropped, *doubts(design)])
+
+
+def completed_formula(sheet: pd.DataFrame, settings: Settings) -> str:
+    """The formula of the settings, with the column to test where they leave that to the sheet."""
+    columns = list(sheet.columns)
+    if settings.compare is not None and settings.compare not in columns:
+        raise InputError(f"'compare' cannot take '{settings.compare}'. Choose from {listing(columns, 12)}.")
+    if settings.design != USUAL_DESIGN:
+        is_in = settings.compare is None or settings.compare in parse_formula(settings.design, columns).columns
+        return settings.design if is_in else f"{settings.design} + {quoted(str(settings.compare))}"
+    if settings.compare is None and "condition" in columns:
+        return USUAL_DESIGN
+    candidates = [settings.compare] if settings.compare else testable_columns(sheet)
+    if len(candidates) != 1:
+        choose = f"Say which of {listing(columns, 12)} is compared (--compare COLUMN)." if columns else "Add one."
+        raise InputError(f"The sheet has no column 'condition' that gives each sample its group. {choose}")
+    return f"~ {quoted(candidates[0])}"
+
+
+def testable_columns(sheet: pd.DataFrame) -> list[str]:
+    """The columns that vary and are neither the usual covariates nor a further name for each sample."""
+
+    def is_name(values: pd.Series) -> bool:
+        return values.is_unique and len(values) > 2 and pd.to_numeric(values, errors="coerce").isna().all()
+
+    varying = [name for name, values in sheet.items() if values.nunique() > 1 and not is_name(values)]
+    return [name for name in varying if not is_named_like(name, NUISANCE_WORDS)]
+
+
+def _tested_columns(formula: Formula, samples: pd.DataFrame, settings: Settings) -> list[str]:
+    """What is tested unless contrasts are named. The last of them gives the samples their groups."""
+    written = columns_of(formula.summands)
+    if settings.compare or "condition" in written:
+        return [settings.compare or "condition"]
+    main_effects = [name for name in written if (name,) in formula.terms] or written
+    tested = [name for name in main_effects if not is_named_like(name, NUISANCE_WORDS)] or main_effects[-1:]
+    return sorted(tested, key=lambda name: (samples[name].dtype == "category", not is_named_like(name, TIME_WORDS)))
+
+
+def _with_reference_first(samples: pd.DataFrame, tested: list[str], reference: str | None) -> pd.DataFrame:
+    groups, ordered = [], {}
+    for name in tested:
+        if samples[name].nunique() < 2:
+            found = f"only the group {listing(samples[name].unique())}" if len(samples) else "no sample left"
+            raise InputError(f"The sheet's column '{name}' has {found}. A comparison needs two groups or more.")
+        levels = list(samples[name].cat.categories) if samples[name].dtype == "category" else []
+        groups += levels
+        wanted = (reference or "").strip()
+        if first := [level for level in levels if level == wanted] or [
+            x for x in levels if x.lower() == wanted.lower()
+        ]:
+            ordered[name] = samples[name].cat.reorder_categories(list(dict.fromkeys([first[0], *levels])))
+    if reference is not None and not ordered:
+        choose = f"Choose one of {listing(groups, 12)}." if groups else "A slope needs none."
+        raise InputError(f"The reference '{reference}' is no group of the sheet. {choose}")
+    return samples.assign(**ordered)
+
+
+def _find_donors(coding: Coding, formula: Formula, nested: list[Term]) -> tuple[Donors | None, list[Note]]:
+    """The donors of `(1|donor)` or of a term that lies within the groups, and a coding of the other terms."""
+    units = list(dict.fromkeys([formula.donor, *nested] if formula.donor else nested))
+    if not units:
+        return None, []
+    samples = coding.samples
+    largest, smallest = largest_and_smallest(samples, units)
+    for term in {largest, smallest}:
+        labels = samples[list(term)].astype(str).agg(" ".join, axis=1)
+        samples = samples.assign(**{":".join(term): pd.Categorical(labels, labels.unique())})
+    fixed = Coding(samples, [term for term in coding.terms if term not in units], formula.splines)
+    name, count = ":".join(largest), level_codes(samples, largest).max() + 1
+    text = f"The {len(samples)} samples count as {count} independent units, one for each '{name}'."
+    return Donors(fixed, name, ":".join(smallest)), [Note(text=text)]
+
+
+def _without_absorbed(coding: Coding, tested: list[str], splines: dict[str, int | None]) -> tuple[Coding, list[Note]]:
+    """Drop each covariate that adds nothing to the others, as sex adds nothing to donor."""
+    covariates = [term for term in coding.terms if not set(term) & set(tested)]
+    rank, terms, notes = coding.rank(covariates), coding.terms, []
+    for term in covariates[::-1]:
+        others = [other for other in covariates if other != term]
+        if coding.rank(others) < rank:
+            continue
+        covariates = others
+        # An interaction keeps its main effects, which decide how it is coded.
+        if any(set(term) < set(other) for other in terms):
+            continue
+        causes = [other for other in others if coding.rank([other, term]) == coding.rank([other])] or others
+        varies = coding.rank([term]) > 1
+        why = f"it follows from {listing(map(':'.join, causes))}" if varies else "it is the same in every sample"
+        notes.append(Note(text=f"'{':'.join(term)}' was dropped from the design: {why}.", level="warning"))
+        terms = [other for other in terms if other != term]
+    return Coding(coding.samples, terms, splines) if notes else coding, notes
+
+
+def _assemble(coding: Coding, donors: Donors | None, main: str, questions: list[Question]) -> Design:
+    contrasts = Contrasts(coding, main, donors)
+    terms, matrix, columns = coding.terms, coding.full[:, coding.kept], [coding.names[at] for at in coding.kept]
+    donor: str | None
+    if donors:
+        donor, units = donors.column, dict.fromkeys([(donors.pairing,), (donors.column,)])
+        text = formula_text([*units][:-1] + terms, tuple(donor.split(":")), coding.spline_df)
+        terms, matrix, columns = [*units, *terms], np.hstack([matrix, donors.matrix]), columns + donors.labels
+    else:
+        donor, text = _plain_donor(coding, main, contrasts.grouping.index), formula_text(terms, (), coding.spline_df)
+    design = Design(
+        samples=coding.samples,
+        formula=text,
+        terms=tuple(terms),
+        matrix=np.ascontiguousarray(matrix),
+        columns=tuple(columns),
+        contrasts=tuple(contrasts.contrast(question, donor) for question in questions),
+        grouping=contrasts.grouping,
+        donor_column=donor,
     )
+    return replace(design, strata=contrasts.strata(design, questions))
 
 
-class _Model:
-    """Treatment coding of the terms, with the columns that others absorb set aside."""
+def _plain_donor(coding: Coding, main: str, groups: np.ndarray) -> str | None:
+    """Among the fixed terms, the factor that pairs the samples or is named like a donor."""
+    covariates = [name for name in columns_of(coding.terms) if name != main]
+    alone = [name for name in covariates if [term for term in coding.terms if name in term] == [(name,)]]
+    named = [name for name in alone if name in coding.levels and is_named_like(name, DONOR_WORDS)]
+    return next(iter(named), None) or pairing_column(coding.samples, covariates, groups)
 
-    def __init__(self, samples: pd.DataFrame, terms: list[Term]) -> None:
-        self.size = len(samples)
-        self.terms = terms
-        self.levels: dict[str, list[str]] = {}
-        self.values: dict[str, np.ndarray] = {}
-        """A factor's codes, or a number's distance from its mean."""
-        for name in {name for term in terms for name in term}:
-            column = samples[name].array
-            if isinstance(column, pd.Categorical):
-                self.levels[name], self.values[name] = list(column.categories), column.codes
-            else:
-                self.values[name] = np.asarray(column) - np.mean(np.asarray(column))
-        self.notes: list[Note] = []
-        self._code()
-        self._refuse_confounding()
-        self._drop_absorbed()
-        self._code()
 
-    def _code(self) -> None:
-        columns = list(itertools.islice(self._columns(self.values), MAX_COLUMNS + 1))
-        if len(columns) > MAX_COLUMNS:
-            raise InputError(f"The design has over {MAX_COLUMNS} coefficients. Remove a term with many levels.")
-        self.owner = [term for term, _, _ in columns]
-        self.names = [name for _, name, _ in columns]
-        self.full = np.column_stack([values for _, _, values in columns])
-        self.kept = independent_columns(self.full)
-
-    def _columns(self, values: Mapping[str, np.ndarray]) -> Iterator[tuple[Term, str, np.ndarray]]:
-        yield (), "intercept", np.ones(self.size)
-        present = {frozenset(term) for term in [(), *self.terms]}
-        for term in self.terms:
-            codings = []
-            for name in term:
-                if name in self.levels:
-                    # A factor needs all its levels where the term without it is not in the model.
-                    first = int(frozenset(term) - {name} in present)
-                    levels = list(enumerate(self.levels[name]))[first:]
-                    codings.append([(f"{name} {level}", 1.0 * (values[name] == code)) for code, level in levels])
-                else:
-                    codings.append([(name, values[name])])
-            for parts in itertools.product(*codings):
-                yield term, " : ".join(label for label, _ in parts), np.prod([part for _, part in parts], axis=0)
-
-    def _rank(self, terms: list[Term]) -> int:
-        return len(independent_columns(self.full[:, [owner in [(), *terms] for owner in self.owner]]))
-
-    def _refuse_confounding(self) -> None:
-        if CONDITION not in self.terms:
-            return
-        others = [term for term in self.terms if "condition" not in term]
-
-        def hides_condition(terms: list[Term]) -> bool:
-            return self._rank([*terms, CONDITION]) - self._rank(terms) < self._rank([CONDITION]) - 1
-
-        if hides_condition(others):
-            culprits = [term for term in others if hides_condition([term])] or others
-            names = listing(":".join(term) for term in culprits)
-            raise InputError(
-                f"The sheet's {names} and 'condition' are confounded: no test can tell their effects apart. "
-                f"Remove {names} from the design, or add samples so that the groups share its values."
-            )
-
-    def _drop_absorbed(self) -> None:
-        """Drop each covariate that adds nothing to the others, as sex adds nothing to donor."""
-        covariates = [term for term in self.terms if "condition" not in term]
-        rank = self._rank(covariates)
-        for term in covariates[::-1]:
-            others = [other for other in covariates if other != term]
-            if self._rank(others) < rank:
-                continue
-            covariates = others
-            # An interaction keeps its main effects, which decide how it is coded.
-            if any(set(term) < set(other) for other in self.terms):
-                continue
-            causes = [other for other in others if self._rank([other, term]) == self._rank([other])] or others
-            varies = self._rank([term]) > 1
-            why = f"it follows from {listing(map(':'.join, causes))}" if varies else "it is the same in every sample"
-            self.notes.append(Note(text=f"'{':'.join(term)}' was dropped from the design: {why}.", level="warning"))
-            self.terms = [other for other in self.terms if other != term]
-
-    def mean_row(self, fixed: Mapping[str, str | float]) -> np.ndarray:
-        """The mean row of the full matrix if every sample had these values."""
-        values = dict(self.values)
-        for name, value in fixed.items():
-            values[name] = np.full(self.size, self.levels[name].index(value) if isinstance(value, str) else value)
-        return np.array([column.mean() for _, _, column in self._columns(values)])
-
-    def _levels(self, name: str) -> list[str] | list[float]:
-        """A factor's levels; for a number, two values one unit apart."""
-        return self.levels.get(name) or [0.0, 1.0]
-
-    def default_contrasts(self) -> list[str]:
-        reference, *others = self._levels("condition")
-        names = [f"{level} vs {reference}" for level in others] + [ANY_DIFFERENCE] * (len(others) > 1)
-        crossed = [term for term in self.terms if "condition" in term and len(term) > 1]
-        return names + [":".join(term) for term in crossed if CONDITION in self.terms]
-
-    def named(self, name: str) -> Contrast:
-        """The contrast that a user's wording stands for."""
-        groups = [str(level) for level in self._levels("condition")]
-        wording = re.sub(r"(\s+|_)(vs\.?|versus)(\s+|_)", " vs ", name.strip(), flags=re.IGNORECASE).lower()
-        pairs = {f"{tested} vs {base}".lower(): (tested, base) for tested, base in itertools.permutations(groups, 2)}
-        if pair := pairs.get(name.lower()) or pairs.get(wording):
-            return self._pair(*pair)
-        if wording in ("any", ANY_DIFFERENCE, "condition"):
-            if len(groups) == 2:
-                return self._pair(groups[1], groups[0])
-            words = f"Any difference between {listing(groups, 12)}; changes are those of the two most different groups."
-            return Contrast(ANY_DIFFERENCE, words, self._differences(CONDITION, ANY_DIFFERENCE))
-        for term in self.terms:
-            if {part.strip() for part in wording.split(":")} == {part.lower() for part in term}:
-                return Contrast(":".join(term), self._describe(term), self._differences(term, ":".join(term)))
-        choices = [f"{groups[1]} vs {groups[0]}", "any", *(":".join(term) for term in self.terms if term != CONDITION)]
-        raise InputError(
-            f"The contrast '{name}' fits neither the groups ({listing(groups, 12)}) nor a term of the design. "
-            f"Write it like {listing(choices, 12)}."
-        )
-
-    def _pair(self, tested: str, reference: str) -> Contrast:
-        name = f"{tested} vs {reference}"
-        row = self.mean_row({"condition": tested}) - self.mean_row({"condition": reference})
-        words = f"'{tested}' against the reference '{reference}': a positive change means higher in '{tested}'."
-        return Contrast(name, words, self._estimable(row[None], name), reference, tested)
-
-    def _differences(self, term: Term, name: str) -> np.ndarray:
-        """Each level minus the first; for an interaction, the differences of those differences."""
-        levels = [self._levels(column) for column in term]
-        rows = []
-        for others in itertools.product(*(values[1:] for values in levels)):
-            ends: list[list[tuple[int, Any]]] = [
-                [(1, other), (-1, values[0])] for other, values in zip(others, levels, strict=True)
-            ]
-            rows.append(
-                sum(
-                    np.prod([sign for sign, _ in corner])
-                    * self.mean_row({column: value for column, (_, value) in zip(term, corner, strict=True)})
-                    for corner in itertools.product(*ends)
-                )
-            )
-        return self._estimable(np.array(rows), name)
-
-    def _estimable(self, rows: np.ndarray, name: str) -> np.ndarray:
-        """Restrict hypotheses to the kept columns, if the samples determine them."""
-        aliases = np.linalg.lstsq(self.full[:, self.kept], self.full, rcond=None)[0]
-        kept = rows[:, self.kept].round(12)
-        if not np.allclose(kept @ aliases, rows, atol=1e-7) or len(independent_columns(kept.T)) < len(kept):
-            raise InputError(
-                f"'{name}' cannot be estimated: the sheet has no sample for some combination of "
-                f"{listing(dict.fromkeys(itertools.chain(*self.terms)))}. Simplify the design or the contrast."
-            )
-        return kept
-
-    def _describe(self, term: Term) -> str:
-        levels = [self._levels(name) for name in term]
-        if any(len(values) > 2 for values in levels):
-            kind = "interaction of" if len(term) > 1 else "difference between the levels of"
-            return f"Any {kind} {listing(term)}."
-        steps = {
-            name: f"'{high}' minus '{low}'" if isinstance(high, str) else f"the change per unit of '{name}'"
-            for name, (low, high) in zip(term, levels, strict=True)
-        }
-        if len(term) == 1:
-            return f"The effect of '{term[0]}': changes are {steps[term[0]]}."
-        first, *rest = sorted(term, key=lambda name: name != "condition")
-        return (
-            f"How the effect of '{first}' ({steps[first]}) depends on {listing(rest)}: "
-            f"changes are that effect's difference, {' and '.join(steps[name] for name in rest)}."
-        )
+def _refuse_lone_units(design: Design, questions: list[Question]) -> None:
+    """A group that is one batch has no replicate of batches."""
+    for stratum in design.strata:
+        for position, contrast in zip(stratum.answers, stratum.design.contrasts, strict=True):
+            sizes = stratum.design.sample_groups.value_counts()
+            compared = sizes[[contrast.reference, contrast.tested]] if contrast.reference else sizes
+            if stratum.means and (compared.min() < 2 or stratum.design.residual_df == 0):
+                raise confounded([(str(design.donor_column),)], questions[position])

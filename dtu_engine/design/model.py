@@ -1,7 +1,8 @@
 """Design: the samples, the model matrix and the comparisons to test. `dtu_engine.design.formula` builds one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,31 @@ import pandas as pd
 from dtu_engine.errors import Note
 
 ANY_DIFFERENCE = "any difference"
+
+
+Replication = Literal["samples", "within donors", "between donors"]
+"""The variation against which a contrast is judged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The samples in groups: the levels of one column, the cells of several, or one group of all for a slope."""
+
+    columns: tuple[str, ...]
+    names: tuple[str, ...]
+    index: np.ndarray
+    """For each sample, its position in `names`."""
+    rows: np.ndarray
+    """Groups by coefficients: `rows @ coefficients` are the groups' means at the average covariates."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The fitted course over a numeric column: `rows @ coefficients` are groups by `points`."""
+
+    column: str
+    points: np.ndarray
+    rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +49,43 @@ class Contrast:
     """Hypotheses by coefficients, of full row rank. With one row, its sign is tested minus reference."""
     reference: str | None = None
     tested: str | None = None
-    """The two groups, where this compares two levels of `condition`."""
+    """Where two means are compared, their groups in `Design.focused(contrast)`."""
+    grouping: Grouping | None = None
+    """The groups that this is about, where they are not the design's own."""
+    curve: Curve | None = None
+    replication: Replication = "samples"
+    units: int = 0
+    """The number of independent samples or donors behind it."""
+    among: tuple[str, ...] = ()
+    """Where any difference between several groups is tested, those groups."""
+    inflation: float = 0.0
+    """Between donors that were sampled unlike: the share of variance that allowing for this adds, at most."""
 
     @property
     def df(self) -> int:
         return len(self.matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class DonorMeans:
+    """How the samples of each donor become one value."""
+
+    members: dict[str, list[str]]
+    imbalance: np.ndarray
+    """Samples by k: how far each sample is from the study's mix of what varies within donors, such as time."""
+    solver: np.ndarray
+    """k by samples: from a response to the k effects within donors."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """Contrasts that share their groups and the variation that judges them, as a design that a method can fit."""
+
+    design: "Design"
+    answers: tuple[int, ...]
+    """For each of its contrasts, the position of the whole design's contrast that it is, or is a part of."""
+    means: DonorMeans | None = None
+    """Where its samples are donors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,23 +100,31 @@ class Design:
     """Samples by coefficients, of full column rank, with the intercept first."""
     columns: tuple[str, ...]
     contrasts: tuple[Contrast, ...]
-    group_rows: np.ndarray
-    """Groups by coefficients: `group_rows @ coefficients` are the groups' means at the average covariates."""
+    grouping: Grouping
+    donor_column: str | None = None
+    """The factor whose levels are sampled more than once."""
+    strata: tuple[Stratum, ...] = ()
+    """How the contrasts are tested; see `dtu_engine.analysis.strata`. Empty where one fit of this design serves."""
     notes: list[Note] = field(default_factory=list)
 
     @cached_property
-    def sample_groups(self) -> pd.Series:
-        """Each sample's group, as a categorical with the reference first."""
-        return self.samples["condition"]
-
-    @cached_property
     def groups(self) -> list[str]:
-        return list(self.sample_groups.cat.categories)
+        """Reference first."""
+        return list(self.grouping.names)
+
+    @property
+    def group_index(self) -> np.ndarray:
+        return self.grouping.index
+
+    @property
+    def group_rows(self) -> np.ndarray:
+        return self.grouping.rows
 
     @cached_property
-    def group_index(self) -> np.ndarray:
-        """For each sample, its position in `groups`."""
-        return self.sample_groups.cat.codes.to_numpy().astype(np.int64)
+    def sample_groups(self) -> pd.Series:
+        """Each sample's group, as a categorical."""
+        groups = pd.Categorical.from_codes(self.group_index, self.groups)
+        return pd.Series(groups, self.samples.index, name=", ".join(self.grouping.columns) or "group")
 
     @cached_property
     def members(self) -> np.ndarray:
@@ -67,7 +133,9 @@ class Design:
 
     @property
     def smallest_group(self) -> int:
-        return int(np.bincount(self.group_index).min())
+        """For a slope, which has no groups, as many samples as each half of its range has in an even study."""
+        sizes = np.bincount(self.group_index)
+        return int(sizes.min()) if len(sizes) > 1 else max(int(sizes[0]) // 2, 1)
 
     @property
     def residual_df(self) -> int:
@@ -75,25 +143,20 @@ class Design:
 
     @property
     def covariates(self) -> list[str]:
-        """The columns of the fitted terms, other than `condition`."""
-        return list(dict.fromkeys(name for term in self.terms for name in term if name != "condition"))
-
-    @cached_property
-    def donor_column(self) -> str | None:
-        """The fitted factor that pairs samples: its levels span the groups, with at most one sample in each."""
-        for name in self.covariates:
-            column = self.samples[name]
-            is_shared = column.dtype == "category" and column.duplicated().any()
-            if is_shared and not self.samples.duplicated([name, "condition"]).any():
-                return name
-        return None
+        """The columns of the fitted terms, other than those that make the groups."""
+        return list(dict.fromkeys(name for term in self.terms for name in term if name not in self.grouping.columns))
 
     @property
     def pairs(self) -> np.ndarray | None:
-        """For each sample, the number of its donor, if the design is `condition` plus the `donor_column`."""
-        if self.donor_column is None or set(self.terms) != {(self.donor_column,), ("condition",)}:
+        """For each sample, the number of its donor, if donors are the only covariate and give a group one sample."""
+        if self.covariates != [self.donor_column]:
             return None
-        return self.samples[self.donor_column].cat.codes.to_numpy().astype(np.int64)
+        donors = self.samples[self.donor_column].cat.codes.to_numpy().astype(np.int64)
+        return None if pd.MultiIndex.from_arrays([donors, self.group_index]).has_duplicates else donors
+
+    def focused(self, *contrasts: Contrast) -> "Design":
+        """The same model for some contrasts that share their groups, with those groups as its own."""
+        return replace(self, contrasts=contrasts, grouping=contrasts[0].grouping or self.grouping, strata=())
 
     def reduced_matrix(self, contrast: Contrast) -> np.ndarray:
         """The model matrix under the contrast's null hypothesis."""
@@ -112,12 +175,23 @@ class Design:
 
 def independent_columns(matrix: np.ndarray) -> np.ndarray:
     """Positions of the columns that are no linear combination of the columns before them."""
-    basis = np.empty((len(matrix), 0))
-    kept = []
+    basis = np.empty((min(matrix.shape), len(matrix)))
+    kept: list[int] = []
     for position, column in enumerate(matrix.T):
-        rest = column - basis @ (basis.T @ column)
-        rest -= basis @ (basis.T @ rest)  # The second pass removes the rounding error of the first.
-        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(column):
-            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+        found = basis[: len(kept)]
+        rest = column - (found @ column) @ found
+        rest -= (found @ rest) @ found  # The second pass removes the rounding error of the first.
+        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(column) and len(kept) < len(basis):
+            basis[len(kept)] = rest / np.linalg.norm(rest)
             kept.append(position)
     return np.array(kept, dtype=np.int64)
+
+
+def pairing_column(samples: pd.DataFrame, covariates: list[str], groups: np.ndarray) -> str | None:
+    """The first of the factors whose levels span the groups with at most one sample in each."""
+    for name in covariates:
+        column = samples[name]
+        is_shared = column.dtype == "category" and column.duplicated().any()
+        if is_shared and not pd.MultiIndex.from_arrays([column, groups]).has_duplicates:
+            return name
+    return None

@@ -20,5 +20,5 @@ def too_few_reads(counts: Counts, design: Design, contrast: Contrast) -> dict[st
     whole = "event" if counts.kind == "event" else "gene"
     return {
         f"the {whole} has under {MIN_READS_IN_ALL} reads in all": (by_group.sum(axis=1) < MIN_READS_IN_ALL)[rows],
-        f"the {whole} is silent in one group": ((by_group > 0).sum(axis=1) < 2)[rows],
+        f"the {whole} is silent in one group": ((by_group > 0).sum(axis=1) < min(2, by_group.shape[1]))[rows],
     }

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.analysis.apply import apply_method
-from dtu_engine.analysis.pipeline import described, prepare_counts
+from dtu_engine.analysis.pipeline import described, prepare_analysis, prepare_counts
 from dtu_engine.analysis.plan import Plan, plan_analysis
 from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counts import Counts
@@ -93,14 +93,16 @@ def check_reliability(
     Bins and the isoform prefilter are those of the whole study; filters and tests are repeated in every draw.
     """
     options = options or Resampling()
-    plans = _plans(dataset, settings, options)
+    first, *others = _plans(dataset, settings, options)
+    first, prepared = prepare_analysis(dataset, first, runtime.stage(0, 0.02, "Preparing the counts"))
+    plans = [first, *(replace(plan, design=first.design, libraries=first.libraries) for plan in others)]
     drawer = Drawer(plans[0].design, np.random.default_rng(settings.seed))
     sizes = _draw_sizes(drawer, options)
     fulls, subsets, draws, rankings = [], [], [], {}
     for number, plan in enumerate(plans):
         name, span = plan.settings.method, 0.8 / len(plans)
         stage = runtime.stage(number * span, (number + 1) * span, f"Resampling with {plan.method.label}")
-        counts = prepare_counts(dataset, plan, stage.stage(0, 0.05, "")).counts
+        counts = (prepare_counts(dataset, plan, stage.stage(0, 0.05, "")) if number else prepared).counts
         full, outcomes = _test_draws(counts, plan, sizes, options.threshold, stage.stage(0.05, 1, ""))
         for size, (real, mock) in zip(sizes, outcomes, strict=True):
             draws.append(_draw_rows(size, real, mock, full).assign(method=name))
@@ -151,10 +153,8 @@ def _plans(dataset: Dataset, settings: Settings, options: Resampling) -> list[Pl
     pairs = [contrast.name for contrast in design.contrasts if contrast.reference is not None]
     if not pairs:
         asked = listing(contrast.name for contrast in design.contrasts)
-        raise InputError(
-            f"Reliability is checked for a comparison of two groups, not for {asked}. "
-            f"Choose a contrast such as '{design.groups[1]} vs {design.groups[0]}'."
-        )
+        example = f" Choose a contrast such as '{design.groups[1]} vs {design.groups[0]}'." if design.groups[1:] else ""
+        raise InputError(f"Reliability is checked for a comparison of two groups, not for {asked}.{example}")
     methods = dict.fromkeys([settings.method, *options.also])
     changes = [{"method": method, "contrast": pairs[:1]} for method in methods]
     return [plan_analysis(dataset.samples, report, settings.model_copy(update=change)) for change in changes]
@@ -162,10 +162,10 @@ def _plans(dataset: Dataset, settings: Settings, options: Resampling) -> list[Pl
 
 def _draw_sizes(drawer: Drawer, options: Resampling) -> list[_Size]:
     if drawer.most < 2 or drawer.design.residual_df == 0:
-        raise InputError("Resampling needs replicates: at least two samples in each of the compared groups.")
+        raise InputError("Resampling needs replicates: at least two samples, or donors, in each compared group.")
     if max(options.replicates, default=0) > drawer.most:
         raise InputError(
-            f"A subset cannot have {max(options.replicates)} replicates: the smaller group has {drawer.most} samples."
+            f"A subset cannot have {max(options.replicates)} replicates: the smaller group has {drawer.most}."
         )
     sizes = [
         _Size(size, drawer.subsets(size, options.draws), *drawer.mocks(size, options.draws))
@@ -204,6 +204,7 @@ def _test_draws(
 
 def _draw_rows(size: _Size, real: list[_Outcome], mock: list[_Outcome], full: _Outcome) -> pd.DataFrame:
     def about(kind: str, design: Design) -> dict[str, Any]:
+        design = design.focused(*design.contrasts)
         sides = [", ".join(design.samples.index[design.sample_groups == group]) for group in design.groups]
         return {"replicates": size.replicates, "kind": kind, "samples": " | ".join(sides)}
 

@@ -20,6 +20,7 @@ from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS
 from dtu_engine.compute.cache import cached, remembered
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
+from dtu_engine.design.stored import design_from
 from dtu_engine.errors import InputError, listing
 from dtu_engine.result import Result, RunRecord
 from dtu_engine.results.store import APPLICATION_ID, FORMAT_VERSION
@@ -86,17 +87,7 @@ class ResultFile:
 
     @cached_property
     def design(self) -> Design:
-        plain = self._read("design")
-        contrasts = tuple(Contrast(**entry | {"matrix": np.array(entry["matrix"])}) for entry in plain["contrasts"])
-        return Design(
-            samples=self._read("samples"),
-            formula=plain["formula"],
-            terms=tuple(map(tuple, plain["terms"])),
-            matrix=np.array(plain["matrix"]),
-            columns=tuple(plain["columns"]),
-            contrasts=contrasts,
-            group_rows=np.array(plain["group_rows"]),
-        )
+        return design_from(self._read("design"), self._read("samples"))
 
     @property
     def of_usage(self) -> bool:

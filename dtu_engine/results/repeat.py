@@ -20,8 +20,9 @@ class Recipe(BaseModel):
 def sample_sheet(record: RunRecord, dataset_sheet: list[dict[str, str]]) -> list[dict[str, str]]:
     """The samples as analysed, then the excluded ones as the dataset has them, with their files where known."""
     columns, known = record.samples[0], {row["sample"]: row for row in dataset_sheet}
-    excluded = [
-        {column: known.get(name, {}).get(column, "excluded") for column in columns} | {"sample": name}
+    # Older records lack the excluded rows. Unknown is a value that leaves the type of its column as it is.
+    excluded = record.other_samples or [
+        {column: known.get(name, {}).get(column, "NA") for column in columns} | {"sample": name}
         for name in dict.fromkeys(record.settings.exclude)
     ]
     rows, files = [*record.samples, *excluded], {report.sample: report.file for report in record.imported.samples}

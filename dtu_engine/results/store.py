@@ -24,6 +24,7 @@ from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
+from dtu_engine.design.stored import plain_design
 from dtu_engine.result import Result
 from dtu_engine.views.samples import describe_samples
 from dtu_engine.views.variance import variance_components
@@ -100,10 +101,7 @@ def _parts(result: Result, dtype: str) -> Iterator[tuple[str, Part]]:
 
 def _design_parts(design: Design) -> Iterator[tuple[str, Part]]:
     yield "samples", design.samples
-    contrasts = [vars(contrast) | {"matrix": contrast.matrix.tolist()} for contrast in design.contrasts]
-    arrays = {"matrix": design.matrix.tolist(), "group_rows": design.group_rows.tolist()}
-    names = {"formula": design.formula, "terms": design.terms, "columns": design.columns}
-    yield "design", names | arrays | {"contrasts": contrasts}
+    yield "design", plain_design(design)
 
 
 def _table_parts(result: Result) -> Iterator[tuple[str, Part]]:

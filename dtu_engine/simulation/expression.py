@@ -113,7 +113,29 @@ def sample_sheet(scenario: Scenario) -> pd.DataFrame:
         sheet["batch"] = [f"batch{number % scenario.batches + 1}" for number in replicate]
     if scenario.donors:
         sheet["donor"] = [f"donor{number + 1}" for number in replicate]
+    if scenario.samples_per_donor > 1:
+        sheet = _repeated(sheet.assign(donor=sheet.get("donor", names)), "visit", scenario.samples_per_donor)
+    if scenario.unbalanced:
+        rng, visits = np.random.default_rng(scenario.seed), np.arange(scenario.samples_per_donor)
+        sheet = sheet[np.concatenate([rng.permutation(visits) <= rng.choice(visits) for _ in names])]
+    if scenario.lanes > 1:
+        sheet = _repeated(sheet.assign(library=sheet.index), "part", scenario.lanes).drop(columns="part")
     return sheet
+
+
+def _repeated(sheet: pd.DataFrame, column: str, times: int) -> pd.DataFrame:
+    """Each row several times, numbered in a new column and in its name."""
+    labels = np.tile([f"{column}{number + 1}" for number in range(times)], len(sheet))
+    rows = sheet.loc[sheet.index.repeat(times)].assign(**{column: labels})
+    return rows.set_axis((rows.index + "_" + labels).rename("sample"))
+
+
+def formula_for(sheet: pd.DataFrame) -> str:
+    """The design that suits a simulated sheet."""
+    is_nested = "donor" in sheet and sheet.groupby("donor")["condition"].nunique().max() == 1
+    fixed = ["donor"] if "donor" in sheet and not is_nested else ["batch"] if "batch" in sheet else []
+    units = ["(1|donor)"] if is_nested else ["(1|library)"] if "library" in sheet else []
+    return "~ " + " + ".join([*units, *fixed, *(["visit"] if "visit" in sheet else []), "condition"])
 
 
 def draw_counts(
@@ -123,15 +145,15 @@ def draw_counts(
 
     A switch keeps the gene's number of molecules, so its fragments follow the lengths of its isoforms.
     """
-    gene, sheet = profile.gene, sample_sheet(scenario)
+    gene, sheet = profile.gene, sample_sheet(scenario).iloc[:: scenario.lanes]
     dispersion = _dispersions(profile.gene_counts, scenario.poisson_share, rng)
     molecules = profile.gene_counts / np.maximum(np.bincount(gene, profile.usage * profile.lengths), 1e-9)
     reference, changed = (molecules, profile.usage), (molecules * folds, profile.swapped(profile.usage, switched))
-    covariates = sheet.drop(columns="condition")
+    covariates = sheet.drop(columns=["condition", "library"], errors="ignore")
     effects = {level: rng.normal(0, scenario.batch_effect, len(gene)) for level in np.unique(covariates)}
     expected = np.empty((len(gene), len(sheet)))
     for column, levels in enumerate(covariates.to_numpy()):
-        level, usage = reference if column < scenario.replicates else changed
+        level, usage = reference if sheet["condition"].iat[column] == "control" else changed
         log_effect = sum(effects[name] for name in levels)
         if column >= len(sheet) - scenario.outlier_samples:
             log_effect = log_effect + rng.normal(0, _OUTLIER_SAMPLE_SD, len(gene))
@@ -140,6 +162,7 @@ def draw_counts(
         fragments = level[gene] * usage * profile.lengths * np.exp(log_effect)
         depth = profile.gene_counts.sum() * np.exp(scenario.depth_spread * rng.uniform(-1, 1))
         expected[:, column] = fragments * depth / max(fragments.sum(), 1e-9)
+    expected = np.repeat(expected / scenario.lanes, scenario.lanes, axis=1)
     return np.rint(rng.poisson(expected) * _outlier_factors(expected.shape, scenario.outliers, rng))
 
 

@@ -63,7 +63,7 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     plant: bool = Field(False, description="Plant switches in your own samples, in place of drawing new ones.")
     genes: int | None = Field(None, ge=1, le=100_000, description="How many genes. Left out, the whole organism.")
     protein_coding: bool = Field(False, description="Use only the annotation's protein-coding genes.")
-    replicates: int = Field(3, ge=2, le=500, description="Samples in each group.")
+    replicates: int = Field(3, ge=2, le=500, description="Samples, or donors, in each group.")
     groups: int = Field(2, ge=2, le=10, description="Groups. All but the first carry the changes.")
     depth: int | None = Field(
         None, ge=1, le=500_000_000, description="Fragments per sample. Left out, about 1,900 for each gene."
@@ -86,6 +86,9 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     batches: int = Field(1, ge=1, description="Batches, balanced over the groups.")
     batch_effect: float = Field(0.3, ge=0, le=5, description="SD of a batch's or donor's effect on log abundance.")
     donors: bool = Field(False, description="A paired design: each donor gives one sample to every group.")
+    samples_per_donor: int = Field(1, ge=1, le=20, description="Visits at which each donor is sampled in a group.")
+    unbalanced: bool = Field(False, description="Donors miss visits: each keeps a random number of them, at least one.")
+    lanes: int = Field(1, ge=1, le=8, description="Lanes of each library, written as samples of their own.")
     missing_transcripts: float = Field(0, ge=0, le=0.9, description="The share left out of the written annotation.")
     background: float = Field(0.05, ge=0, le=0.9, description="The share of fragments that come from no transcript.")
     aligned_background: bool = Field(False, description="Spread those over the genome; otherwise they do not align.")
@@ -110,6 +113,8 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
             raise ValueError("each batch needs a sample from every group, so use fewer batches or more replicates")
         if self.outlier_samples > self.replicates * self.groups:
             raise ValueError("there are more outlier samples than samples")
+        if self.unbalanced and self.samples_per_donor == 1:
+            raise ValueError("donors can miss visits only if there are several samples per donor")
         if self.level == "gene" and (self.output != "counts" or self.dtu_genes or self.missing_transcripts):
             raise ValueError("gene counts have no reads, isoform switches or missing transcripts")
         return self

@@ -60,14 +60,13 @@ class Simulation:
 
     @property
     def record(self) -> SimulationRecord:
-        covariates = ["donor"] if "donor" in self.samples else ["batch"] if "batch" in self.samples else []
         return SimulationRecord(
             scenario=self.scenario,
             genes=len(self.truth),
             features=len(self.counts.values),
             samples=len(self.samples),
             true_genes=int(self.truth["status"].sum()),
-            design="~ " + " + ".join([*covariates, "condition"]),
+            design=expression.formula_for(self.samples),
             notes=list(self.notes),
         )
 

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design.model import ANY_DIFFERENCE, Contrast, Design
+from dtu_engine.design.model import Contrast, Design
 
 
 def usage_effects(counts: Counts, design: Design, runtime: Runtime) -> list[dict[str, np.ndarray]]:
@@ -54,7 +54,7 @@ class _UsageFit:
 
     def effects(self, contrast: Contrast) -> dict[str, np.ndarray]:
         rows = np.arange(len(self.groups))
-        if contrast.reference is None and contrast.name != ANY_DIFFERENCE:
+        if contrast.reference is None and not contrast.among:
             changes = self.coefficients @ contrast.matrix.T
             largest = np.abs(changes).argmax(axis=1)
             delta = np.where(self.silent.any(axis=1), np.nan, changes[rows, largest])
@@ -68,7 +68,8 @@ class _UsageFit:
             covariance = weights @ weights.T
             scale = np.sqrt(covariance[first, first] + covariance[second, second] - 2 * covariance[first, second])
         delta = delta.round(12) + 0.0  # Rounding error would give unchanged features a sign.
-        bound = 1 if contrast.reference or contrast.name == ANY_DIFFERENCE else np.inf
+        bound = 1 if contrast.reference or contrast.among else np.inf
+        scale = scale * np.sqrt(1 + contrast.inflation)
         return {
             "delta_usage": delta,
             "delta_low": np.maximum(delta - self.half_width * scale, -bound),
@@ -82,8 +83,9 @@ class _UsageFit:
         if contrast.reference is not None and contrast.tested is not None:
             groups = self.design.groups
             return np.array(groups.index(contrast.reference)), np.array(groups.index(contrast.tested))
-        lowest = np.where(self.silent, np.inf, self.groups).argmin(axis=1)
-        highest = np.where(self.silent, -np.inf, self.groups).argmax(axis=1)
+        left_out = self.silent | ~np.isin(self.design.groups, contrast.among)
+        lowest = np.where(left_out, np.inf, self.groups).argmin(axis=1)
+        highest = np.where(left_out, -np.inf, self.groups).argmax(axis=1)
         return np.minimum(lowest, highest), np.maximum(lowest, highest)
 
 

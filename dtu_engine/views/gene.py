@@ -1,6 +1,6 @@
 """One gene of a result, with everything that its page shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -53,6 +53,8 @@ class Gene:
     level: np.ndarray
     """The gene's normalised count in each sample."""
     isoforms: list[Isoform]
+    merged: dict[str, list[str]] = field(default_factory=dict)
+    """The technical replicates that were added up in a sample."""
 
     @property
     def label(self) -> str:
@@ -183,6 +185,12 @@ class Gene:
         """Rows by groups: the plain mean over each group's samples that have a value."""
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(values) @ self.design.members / (~np.isnan(values) @ self.design.members)
+
+    def courses(self, values: np.ndarray) -> np.ndarray:
+        """Groups by the points of the contrast's curve: the least-squares fit to one value a sample."""
+        assert self.contrast.curve is not None
+        filled = np.where(np.isnan(values), np.nan_to_num(self.group_means(values))[self.design.group_index], values)
+        return np.maximum(self.contrast.curve.rows @ np.linalg.lstsq(self.design.matrix, filled)[0], 0)
 
     def model_table(self) -> pd.DataFrame:
         """A row for each feature with its result, and for each exon and coding region of the isoforms."""

@@ -54,11 +54,13 @@ def describe_methods(
         how = f"DTU Explorer's own {method.label} test"
     if settings.min_delta:
         how += f", against a change in PSI of {settings.min_delta:g}"
+    formula = record.formula or settings.design
     contrasts = in_words([f"'{contrast.name}'" for contrast in record.contrasts])
     if any(contrast.genes_tested for contrast in record.contrasts):
         size = f" and an absolute {'change in usage' if of_usage else 'log2 fold change'} of {effect:g} or more"
         sentences += [
-            f"Differential {question} was tested with {how}, under the design {settings.design}, for {contrasts}.",
+            f"Differential {question} was tested with {how}, under the design {formula}, for {contrasts}.",
+            *_replication(record),
             f"Genes were called at a q-value of {q:g} or less{size if effect else ''}, where q-values estimate the "
             f"false discovery rate{cite(_FALSE_DISCOVERY)} within each comparison.",
         ]
@@ -80,11 +82,26 @@ def describe_methods(
 
 
 def _samples(record: RunRecord) -> str:
-    sizes = Counter(sample["condition"] for sample in record.samples)
-    groups = in_words([f"{sizes[group]} {group}" for group in record.groups])
-    excluded = f", after excluding {in_words(record.settings.exclude)}" if record.settings.exclude else ""
-    version = record.versions.get("dtu-explorer", "")
-    return f"{len(record.samples)} samples ({groups}) were analysed with DTU Explorer {version}{excluded}."
+    sizes = Counter(", ".join(sample[name] for name in record.group_columns) for sample in record.samples)
+    groups = f" ({in_words([f'{sizes[group]} {group}' for group in record.groups])})" if record.group_columns else ""
+    steps = [f"excluding {in_words(record.settings.exclude)}"] if record.settings.exclude else []
+    if record.merged:
+        steps.append(f"adding up the technical replicates of {in_words([*record.merged])}")
+    after, version = f", after {in_words(steps)}" if steps else "", record.versions.get("dtu-explorer", "")
+    return f"{len(record.samples)} samples{groups} were analysed with DTU Explorer {version}{after}."
+
+
+def _replication(record: RunRecord) -> list[str]:
+    how = {
+        "between donors": f"between the levels of '{record.donor_column}', each of which gave one value: its samples' "
+        "counts together, adjusted for what varies within it",
+        "within donors": f"within the levels of '{record.donor_column}', each of which had a fixed effect",
+    }
+    sentences = []
+    for replication, words in how.items():
+        own = [f"'{each.name}' (n = {each.units})" for each in record.contrasts if each.replication == replication]
+        sentences += [f"For {in_words(own)}, changes were judged against the variation {words}."] if own else []
+    return sentences
 
 
 def _source(record: RunRecord) -> str:

@@ -49,8 +49,10 @@ def gene_sashimi(folder: Path, gene: Gene) -> Sashimi | None:
     (start, end), design = gene.extent, gene.design
     tracks = read_tracks(folder, gene.chrom, start, end)
     weights = np.zeros((len(design.groups), len(tracks.samples)), np.float32)
-    columns = pd.Index(tracks.samples).get_indexer(design.samples.index)
-    weights[design.group_index, columns] = 1 / gene.size_factors / np.bincount(design.group_index)[design.group_index]
+    shares = 1 / gene.size_factors / np.bincount(design.group_index)[design.group_index]
+    column = {name: at for at, name in enumerate(tracks.samples)}
+    for name, group, share in zip(design.samples.index, design.group_index, shares, strict=True):
+        weights[group, [column[lane] for lane in gene.merged.get(name, [name])]] = share
     introns = tracks.junctions[["start", "end"]].to_numpy(np.int64)
     inside = (introns[:, 0] >= start) & (introns[:, 1] <= end)
     reads = weights @ tracks.junction_counts[inside].T

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from dtu_engine.design.model import ANY_DIFFERENCE
 from dtu_engine.errors import in_words
 from dtu_engine.views.gene import Gene, Isoform
 from dtu_engine.views.structures import EVENT_NAMES, Difference, compare_structures
@@ -59,7 +58,14 @@ def _no_hit(gene: Gene, measure: str, q: float) -> str:
 def _where(gene: Gene) -> str:
     if gene.contrast.reference is not None:
         return f"from {gene.contrast.reference} to {gene.contrast.tested}"
-    return "between the groups" if gene.contrast.name == ANY_DIFFERENCE else f"with {gene.contrast.name}"
+    if gene.contrast.among:
+        return "between the groups"
+    columns, curve = gene.design.grouping.columns, gene.contrast.curve
+    if curve and gene.contrast.name == curve.column:
+        return f"over {curve.column}"
+    if curve or len(columns) > 1:
+        return f"in a way that depends on both {in_words([*columns, *([curve.column] if curve else [])])}"
+    return f"with {gene.contrast.name}"
 
 
 def _fold(log2_change: float) -> str:
@@ -122,11 +128,20 @@ def _feature_change(gene: Gene, feature: int) -> str:
         float(gene.features[column].iat[feature]) for column in ("usage_reference", "usage_tested", "delta_usage")
     )
     if np.isnan(before):
-        return f"{name} has an effect of {100 * delta:+.2g} percentage points"
+        return f"{name} {_effect_in_words(gene, delta)}"
     unit = " inclusion" if gene.kind == "event" else ""
     if gene.contrast.reference is None:
         return f"{name} ranges from {percent(min(before, after))} to {percent(max(before, after))}{unit}"
     return f"{name} {'rises' if delta > 0 else 'falls'} from {percent(before)} to {percent(after)}{unit}"
+
+
+def _effect_in_words(gene: Gene, delta: float) -> str:
+    """For a slope, a curve or a difference of differences, which have no two usages to quote."""
+    points, curve = f"{abs(100 * delta):.2g} percentage points", gene.contrast.curve
+    if curve is None or gene.contrast.name != curve.column:
+        return f"changes by {points} {'more' if delta > 0 else 'less'} than in the reference"
+    moves = "rises" if delta > 0 else "falls"
+    return f"{moves} by {points} for each unit" if gene.contrast.df == 1 else f"{moves} by up to {points}"
 
 
 def switched_isoforms(gene: Gene) -> tuple[Isoform, Isoform] | None:

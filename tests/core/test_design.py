@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from dtu_engine import InputError, Settings
 from dtu_engine.design.covariates import guess_type
-from dtu_engine.design.formula import build_design, parse_formula
+from dtu_engine.design.formula import build_design
+from dtu_engine.design.terms import parse_formula
 from tests.core.studies import sheet
 
 
@@ -19,7 +20,7 @@ def estimate(design, response, name):
 
 
 def test_a_star_expands_to_main_effects_and_their_interaction():
-    terms = parse_formula("~ a * Condition + `my batch`", ["condition", "a", "my batch"])
+    terms = parse_formula("~ a * Condition + `my batch`", ["condition", "a", "my batch"]).terms
     assert terms == [("a",), ("condition",), ("my batch",), ("a", "condition")]
 
 
@@ -105,11 +106,13 @@ def test_recoding_puts_the_contrast_last_and_keeps_the_model(name):
         ("x", ["7,5", "8,1", "9", "6,25"], "numeric"),
         ("x", [0, 1, 0, 1], "factor"),
         ("x", [1, 2, 3, 4], "ambiguous"),
-        ("x", ["a", 2, 3, 4], "factor"),
+        ("x", ["a", "b", 3, 4], "factor"),
+        ("x", ["failed", 2, 3, 4], "ambiguous"),
+        ("rin", [7.5, "#N/A", "-", "inf", 8.1, 9.0], "numeric"),
     ],
 )
 def test_column_types(name, values, expected):
-    assert guess_type(sheet("AABB", **{name: values})[name]) == expected
+    assert guess_type(sheet("A" * len(values), **{name: values})[name]) == expected
 
 
 def test_whole_numbers_never_silently_become_a_slope():
@@ -140,7 +143,6 @@ def test_a_covariate_that_another_absorbs_is_dropped_with_the_reason(formula):
         (sheet("AABB"), {"reference": "C"}, "Choose one of 'A' and 'B'"),
         (sheet("AABB"), {"exclude": ["s9"]}, "cannot take 's9'"),
         (sheet("AABB"), {"contrast": ["C vs A"]}, "fits neither the groups"),
-        (sheet("AABB", batch="xyxy"), {"design": "~ batch"}, "lacks 'condition'"),
         (sheet("AABB", age=[20, 31, "NA", 44]), {"design": "~ age + condition"}, "no number for 's2'"),
         (sheet("AABB", sex=["f", "m", "NA", "m"]), {"design": "~ sex + condition"}, "says 'NA' for 's2'"),
         (sheet("AABBAA", line="xxxxyy"), {"design": "~ line * condition"}, "no sample for some combination"),

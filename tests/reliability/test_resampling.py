@@ -51,7 +51,7 @@ def test_paired_or_small_groups_are_relabelled_with_the_true_group_in_the_design
     kind, mocks = drawer(sheet("AB" * 4, donor="ppqqrrss"), "~ donor + condition").mocks(4, 10)
     assert (kind, len(mocks)) == ("relabelled", 3)
     for design in mocks:
-        assert design.formula == "~ donor + true group + condition"
+        assert design.formula == "~ donor + true group + mock group"
         assert crossed(design, "true group").tolist() == [[2, 2], [2, 2]]
         assert crossed(design, "donor").tolist() == [[1, 1]] * 4
 
@@ -117,8 +117,8 @@ def test_the_thread_count_changes_nothing(study, checked):
 @pytest.mark.parametrize(
     ("table", "settings", "options", "message"),
     [
-        (sheet("AAABBB"), {}, {"replicates": [4]}, "the smaller group has 3 samples"),
-        (sheet("AAAAAB"), {}, {}, "at least two samples in each"),
+        (sheet("AAABBB"), {}, {"replicates": [4]}, "the smaller group has 3"),
+        (sheet("AAAAAB"), {}, {}, "at least two samples, or donors, in each"),
         (sheet("AABBCC"), {"contrast": ["any"]}, {}, "a comparison of two groups"),
     ],
 )

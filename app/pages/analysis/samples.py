@@ -81,15 +81,14 @@ def samples(
 def _sample_table(view: View) -> Component:
     design, known = view.result.design, plots.sample_table(view.result, view.plot_query())
     colours, sheet = group_colours(design.groups), pd.DataFrame(view.result.record.samples).set_index("sample")
-    covariates = [name for name in sheet if name != "condition"][:6]
+    groups = design.sample_groups.to_dict()
+    covariates = [name for name in sheet if name not in design.grouping.columns][:6]
     facts = [name for name in ("layout", "strand") if name in known and name not in covariates]
     can_rerun = view.context.caller.signed_in and results.dataset_id(view.context, view.id) is not None
     rows = [
         [
             name,
-            html.Span(
-                [html.Span(className="swatch", style={"background": colours[given["condition"]]}), given["condition"]]
-            ),
+            html.Span([html.Span(className="swatch", style={"background": colours[groups[name]]}), groups[name]]),
             *(given[column] for column in covariates),
             *(own[column] if isinstance(own[column], str) else "" for column in facts),
             f"{own['counts']:,.0f}",
@@ -103,7 +102,7 @@ def _sample_table(view: View) -> Component:
     ]
     headings = [
         "Sample",
-        "Condition",
+        capital(str(design.sample_groups.name)),
         *map(capital, covariates + facts),
         "Counts",
         "Size factor",

@@ -43,7 +43,8 @@ _FORM, _GRID, _ORIGIN = "simulation", "simulation-grid", "simulation-origin"
 _MAIN = ("organism", "output", "genes", "replicates", "depth", "dtu_genes")
 _FOLDED = {
     "Design and noise": (
-        *("groups", "donors", "batches", "batch_effect", "outlier_samples", "outliers"),
+        *("groups", "donors", "samples_per_donor", "unbalanced", "lanes"),
+        *("batches", "batch_effect", "outlier_samples", "outliers"),
         *("scale", "depth_spread", "min_count", "missing_transcripts", "seed"),
     ),
     "Changes in level": ("level", "expression_genes", "up_share", "poisson_share"),

@@ -110,8 +110,9 @@ def feature_rows(
     covered, groups_seen, usage, depth, zeros, unsteadiness = np.concatenate(parts, axis=1)
     whole = "event" if counts.kind == "event" else "gene"
     too_few = f"too few reads: it and the rest of its {whole} each need {MIN_SAMPLE_READS} in {needed} samples"
-    untested = {f"the {whole} is silent in one group": groups_seen < 2, too_few: covered < needed}
-    kept = np.flatnonzero((groups_seen >= 2) & (covered >= needed))
+    heard = groups_seen >= min(2, len(design.groups))
+    untested = {f"the {whole} is silent in one group": ~heard, too_few: covered < needed}
+    kept = np.flatnonzero(heard & (covered >= needed))
     usage, depth, ambiguity = usage[kept], depth[kept], _ambiguity(counts, usage)[kept]
     siblings = counts.sum_by_gene(counts.feature_sums > 0)[counts.gene_index[kept]]
     covariates = [special.logit(usage), np.log(depth), zeros[kept], np.log(siblings), unsteadiness[kept]]
