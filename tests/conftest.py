@@ -5,8 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import app  # noqa: F401 (before any test imports Dash)
+from dtu_engine.compute.startup import tune_process
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+tune_process()
 # On a busy machine a job of low priority would hardly run, and every deadline would depend on the load.
 os.environ.setdefault("DTU_JOB_NICENESS", "0")
 
@@ -21,6 +22,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED = Path(os.environ.get("DTU_SHARED_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+SLOWEST = ("tests/test_docs.py", "tests/browser/", "tests/backend/")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no core is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
 
 
 @pytest.fixture(scope="session", autouse=True)
