@@ -162,9 +162,9 @@ class Result:
     dataset: Dataset | None = None
     """What was analysed; None in a result that was read back from a file."""
 
-    def write(self, folder: Path | str) -> None:
-        """Write genes.tsv, features.tsv and run.json, in place of all the files of an earlier run."""
+    def write(self, folder: Path | str, gzip: bool = False) -> None:
+        """Write genes.tsv, features.tsv (or .tsv.gz) and run.json, in place of all the files of an earlier run."""
         with whole_folder(Path(folder), RUN) as staged:
             write_tsv(self.genes, staged / "genes.tsv")
-            write_tsv(self.features, staged / "features.tsv")
+            write_tsv(self.features, staged / ("features.tsv.gz" if gzip else "features.tsv"))
             (staged / "run.json").write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")

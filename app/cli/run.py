@@ -36,6 +36,7 @@ class _WithMethods(click.Command):
 @click.option("--reliability", is_flag=True, help="Also do 'dtu reliability', into reliability/ and the report.")
 @click.option("--anndata", is_flag=True, help="Also write the counts and results as anndata.h5ad.")
 @click.option("--archive", is_flag=True, help="Also write archive.zip, for 'dtu share' or a server's import page.")
+@click.option("--gzip", is_flag=True, help="Write the large feature table as features.tsv.gz.")
 @figure_options
 @out_folder
 @runtime_options
@@ -46,6 +47,7 @@ def command(
     reliability: bool,
     anndata: bool,
     archive: bool,
+    gzip: bool,
     figures: Figures,
     out: Path,
     runtime: Runtime,
@@ -59,7 +61,7 @@ def command(
         result = run(inputs, settings, runtime.stage(0, analysed, ""))
         assert result.dataset is not None
         runtime.report(analysed, "Writing the tables")
-        result.write(staged)
+        result.write(staged, gzip)
         if anndata:
             from dtu_engine.export.anndata import write_anndata
 

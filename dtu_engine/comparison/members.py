@@ -11,6 +11,7 @@ from dtu_engine.comparison.options import MAX_RESULTS
 from dtu_engine.errors import InputError
 from dtu_engine.evaluation.against_truth import ranks
 from dtu_engine.evaluation.results import gather, read_all_results, read_results
+from dtu_engine.io.files import beside
 from dtu_engine.io.table import read_table
 from dtu_engine.readers.folder import walk
 
@@ -61,7 +62,7 @@ def read_members(path: Path, name: str | None = None) -> list[Member]:
     details = _details(file) if file.is_file() else None
     if details is None:
         return [new_member(name, table) for name, table in results.items()]
-    events, cost = (_events(file.with_name("features.tsv")), _cost(file)) if file.name == _OWN_TABLE else (None, Cost())
+    events, cost = (_events(beside(file, "features.tsv")), _cost(file)) if file.name == _OWN_TABLE else (None, Cost())
     return [
         analysis_member(name, table.rename_axis("gene_id").join(more).reset_index(), events, cost)
         for (name, table), more in zip(results.items(), details, strict=True)
@@ -109,9 +110,9 @@ def _details(file: Path) -> list[pd.DataFrame] | None:
     return [rows for _, rows in frame.set_index("gene_id").groupby("contrast", sort=False)] or None
 
 
-def _events(file: Path) -> pd.DataFrame | None:
+def _events(file: Path | None) -> pd.DataFrame | None:
     names = ("feature_id", "feature_type")
-    if not file.is_file() or not all(map(read_table(file, names, peek=True).find, names)):
+    if file is None or not all(map(read_table(file, names, peek=True).find, names)):
         return None
     table = read_table(file, names)
     events = pd.DataFrame({name: table.text(table.require(name)) for name in names})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dtu_engine.errors import InputError, listing
 from dtu_engine.evaluation.truth import ID_COLUMNS, read_ids
-from dtu_engine.io.files import plain_name
+from dtu_engine.io.files import beside, plain_name
 from dtu_engine.io.table import Table, name_key, read_table
 from dtu_engine.readers.folder import walk
 from dtu_engine.readers.results import TOOLS, read_foreign, reader_for
@@ -29,8 +29,9 @@ _MEASURES = {
 
 def read_results(path: Path, name: str | None = None, of_features: bool = False) -> Results:
     """Read a table, or a folder that `dtu run` or another tool wrote. Each contrast counts as a method of its own."""
-    if (own := path / run_table(of_features)).is_file():
-        return _read_table(own, name)
+    own = path / run_table(of_features)
+    if table := beside(own, own.name):
+        return _read_table(table, name)
     if found := read_foreign(path):
         return _renamed(found, name)
     if path.is_dir():
@@ -48,13 +49,13 @@ def _renamed(found: Results, name: str | None) -> Results:
 
 def read_all_results(folder: Path, of_features: bool, skip: Path) -> list[Results]:
     """Everything in a folder of uploads. The other files that a tool writes beside its results are passed over."""
-    files = [path for path in walk(folder) if path != skip]
+    files = [path for path in walk(folder) if path != skip and not path.name.startswith(".")]
     foreign = {path for path in files if reader_for(path)}
-    of_runs = {path.parent for path in files if path.name == run_table(of_features)}
+    of_runs = {path.parent for path in files if plain_name(path) == run_table(of_features)}
     spare = {run_table(not of_features), "run.json", "report.html"}
     parts = [read_foreign(folder)]
     for path in files:
-        if path not in foreign and not (path.parent in of_runs and path.name in spare):
+        if path not in foreign and not (path.parent in of_runs and plain_name(path) in spare):
             try:
                 parts.append(_read_table(path))
             except InputError:

@@ -3,13 +3,14 @@
 import csv
 import io
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from isal import igzip
 
 # A spreadsheet runs a cell that starts like this. A lone sign (a strand) and a plain number are harmless.
 _FORMULA = r"^[=@\t\r]|^[+-].*[^0-9.]"
@@ -23,10 +24,13 @@ def for_users(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_tsv(table: pd.DataFrame, target: Path | BinaryIO) -> None:
-    """Write `for_users(table)` with empty cells for missing values, and an apostrophe before text like a formula."""
+    """Write `for_users(table)` with empty cells for missing values, and an apostrophe before text like a formula.
+
+    A path that ends in .gz is gzipped.
+    """
     if isinstance(target, Path):
-        with target.open("wb") as file:
-            return write_tsv(table, file)
+        with igzip.GzipFile(target, "wb", mtime=0) if target.suffix == ".gz" else target.open("wb") as file:
+            return write_tsv(table, cast(BinaryIO, file))
     table = for_users(table)
     names = _harmless(pd.Series(table.columns.map(str), dtype="str")).to_pylist()
     columns = [_harmless(table.iloc[:, i]) for i in range(len(names))]
