@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FeatureKind
+from dtu_engine.counting.bias.report import LibraryQuality
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.design.model import Design, Replication
@@ -132,6 +133,8 @@ class RunRecord(BaseModel):
     notes: list[Note]
     sample_notes: list[Note] = []
     """Warnings of shallow, outlying and mislabelled samples."""
+    quality: LibraryQuality | None = None
+    """Decay and unspliced RNA by sample, where the data can show them."""
     imported: ImportReport
     versions: dict[str, str]
     seconds: float

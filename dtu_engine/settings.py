@@ -53,6 +53,7 @@ class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     )
     filter_threshold: float | None = Field(None, ge=0, description="The filter's cut-off, in place of its default.")
     level: Literal["gene", "transcript"] | None = Field(None, description="What an expression method tests.")
+    correction: bool = Field(True, description="Allow for degraded and unspliced RNA, where the data show them.")
     bootstraps: int = Field(0, ge=0, le=1000, description="Bootstrap rounds for transcripts estimated from alignments.")
     min_delta: float | None = Field(None, ge=0, lt=1, description=f"The change in PSI that {_CUT_OFF} test against.")
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of anything random.")

@@ -13,6 +13,7 @@ import pandas as pd
 
 from dtu_engine.analysis.apply import apply_method
 from dtu_engine.analysis.independence import with_independent_units
+from dtu_engine.analysis.library_quality import assess_quality
 from dtu_engine.analysis.plan import Plan, plan_analysis
 from dtu_engine.analysis.prefilter import Prepared, build_counts
 from dtu_engine.analysis.result_tables import result_tables
@@ -88,12 +89,13 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
     if of_usage:
         _refuse_without_totals(counts)
     found = apply_method(counts, design, plan.settings, runtime.stage(0, 0.85, "Testing"))
+    quality, found, quality_notes = assess_quality(prepared, plan, found, runtime.stage(0.85, 0.85, "Testing"))
     last = runtime.stage(0.85, 1, "Estimating effect sizes")
     levels = counts.gene_levels
     size_factors = median_of_ratios(levels) if has_library_sizes(levels) else np.ones(len(counts.samples))
     genes, features = result_tables(counts, design, found, size_factors, of_usage, last)
     warnings, sample_notes = _checks(counts, plan, found, size_factors)
-    notes = design.notes + [note for tests in found for note in tests.notes] + warnings
+    notes = design.notes + quality_notes + [note for tests in found for note in tests.notes] + warnings
     record = RunRecord(
         settings=plan.settings,
         automatic=list(plan.automatic),
@@ -108,6 +110,7 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
         contrasts=_summaries(plan, found),
         notes=list(dict.fromkeys(notes)),
         sample_notes=sample_notes,
+        quality=quality,
         imported=described(dataset),
         versions=_versions(),
         seconds=time.perf_counter() - started,

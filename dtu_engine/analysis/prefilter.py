@@ -1,16 +1,21 @@
 """From a dataset to the counts to test: isoform prefiltering as in Soneson et al. (2016), then the bins."""
 
 import pkgutil
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dtu_engine.analysis.library_quality import quality_of_alignments, quality_of_counts
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import Runtime
+from dtu_engine.counting.bias.report import LibraryQuality
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
+from dtu_engine.errors import Note
 from dtu_engine.filters.rules import by_usage
 from dtu_engine.settings import Settings
 
@@ -22,6 +27,12 @@ if TYPE_CHECKING:
 class Prepared:
     counts: Counts
     dropped_isoforms: frozenset[str] = frozenset()
+    quality: LibraryQuality | None = None
+    uncorrected: Callable[[], Counts] | None = None
+    """Builds the counts without their correction for RNA quality, if they have one."""
+    ambiguous_genes: frozenset[str] = frozenset()
+    """Genes whose estimates rest on reads that fit other genes too."""
+    notes: tuple[Note, ...] = ()
 
 
 def rare_isoforms(transcripts: Counts, threshold: float) -> frozenset[str]:
@@ -31,14 +42,6 @@ def rare_isoforms(transcripts: Counts, threshold: float) -> frozenset[str]:
     return frozenset(transcripts.features["feature_id"][rare].tolist())
 
 
-def estimate_rare_isoforms(
-    alignments: "Alignments", annotation: Annotation, threshold: float, runtime: Runtime
-) -> frozenset[str]:
-    """`rare_isoforms` by our own estimate of their abundance."""
-    transcripts = BINS["transcript"].load()(alignments, annotation, Settings(bootstraps=0), runtime)
-    return rare_isoforms(transcripts, threshold)
-
-
 def build_counts(dataset: Dataset, samples: list[str], settings: Settings, runtime: Runtime) -> Prepared:
     """Count `settings.bins` in these samples, or take the imported counts where no bins are set.
 
@@ -46,22 +49,67 @@ def build_counts(dataset: Dataset, samples: list[str], settings: Settings, runti
     rows, since the filter is applied to them when they are tested.
     """
     imported = dataset.counts.select_samples(samples) if dataset.counts is not None else None
-    threshold = settings.filter_threshold if settings.filter == "isoform" else None
-    if settings.bins is None:
+    if settings.bins is None or dataset.alignments is None:
         assert imported is not None
-        return Prepared(imported, rare_isoforms(imported, threshold) if threshold else frozenset())
+        return _from_counts(imported, dataset.annotation, settings)
     assert dataset.annotation is not None
-    bins, annotation, dropped = BINS[settings.bins], dataset.annotation, frozenset[str]()
-    alignments = dataset.alignments.select_samples(samples) if dataset.alignments is not None else None
-    if threshold and bins.kind != "transcript":
-        if imported is not None:
-            dropped = rare_isoforms(imported, threshold)
-        elif alignments is not None:
-            stage = runtime.stage(0, 0.6, "Estimating isoform usage")
-            dropped = estimate_rare_isoforms(alignments, annotation, threshold, stage)
-        annotation = annotation.without(dropped)
-    stage = runtime.stage(0.6, 1, "Building the bins")
-    if alignments is None:
-        return Prepared(pkgutil.resolve_name(bins.derive)(imported, annotation), dropped)
-    counts = bins.load()(alignments, annotation, settings, stage)
-    return Prepared(counts, rare_isoforms(counts, threshold) if threshold and counts.kind == "transcript" else dropped)
+    return _from_alignments(dataset.alignments.select_samples(samples), imported, dataset.annotation, settings, runtime)
+
+
+def _rare(transcripts: Counts, settings: Settings) -> frozenset[str]:
+    threshold = settings.filter_threshold if settings.filter == "isoform" else None
+    return rare_isoforms(transcripts, threshold) if threshold else frozenset()
+
+
+def _from_counts(imported: Counts, annotation: Annotation | None, settings: Settings) -> Prepared:
+    def binned(counts: Counts) -> Prepared:
+        dropped = _rare(counts, settings)
+        if settings.bins is None or annotation is None:
+            return Prepared(counts, dropped)
+        return Prepared(pkgutil.resolve_name(BINS[settings.bins].derive)(counts, annotation.without(dropped)), dropped)
+
+    if annotation is None or imported.kind != "transcript" or not METHODS[settings.method].of_usage:
+        return binned(imported)
+    from dtu_engine.counting.bias.from_counts import correct_counts
+
+    if (decay := correct_counts(imported, annotation)) is None:
+        return binned(imported)
+    if decay.corrected is None or not settings.correction:
+        return replace(binned(imported), quality=quality_of_counts(decay, imported.samples, corrected=False))
+    quality = quality_of_counts(decay, imported.samples, corrected=True)
+    return replace(binned(decay.corrected), quality=quality, uncorrected=lambda: binned(imported).counts)
+
+
+def _from_alignments(
+    alignments: "Alignments", guide: Counts | None, annotation: Annotation, settings: Settings, runtime: Runtime
+) -> Prepared:
+    from dtu_engine.counting.bias.libraries import survey_libraries
+
+    bins = BINS[str(settings.bins)]
+    if bins.kind == "gene":
+        return Prepared(bins.load()(alignments, annotation, settings, runtime))
+    libraries = survey_libraries(alignments, alignments.models(annotation), runtime.stage(0, 0.4, "Checking coverage"))
+    quality = quality_of_alignments(libraries, alignments.samples, settings.correction)
+
+    def binned(settings: Settings, runtime: Runtime) -> Prepared:
+        estimating, building = runtime.stage(0, 0.6, "Estimating isoform usage"), "Building the bins"
+        only_estimates = settings if bins.kind == "transcript" else settings.model_copy(update={"bootstraps": 0})
+        transcripts = BINS["transcript"].load()(alignments, annotation, only_estimates, estimating)
+        if bins.kind == "transcript":
+            return Prepared(transcripts, _rare(transcripts, settings))
+        dropped, source = _rare(transcripts if guide is None else guide, settings), alignments
+        if bins.derives_from == ("transcript",):  # Sums of isoforms, whose estimates are corrected already.
+            return Prepared(pkgutil.resolve_name(bins.derive)(transcripts, annotation.without(dropped)), dropped)
+        if settings.correction and libraries.biased:
+            molecules = transcripts.layers["reads"] / transcripts.layers["length"]
+            source = libraries.evened(alignments, molecules, runtime.stage(0.6, 0.8, building))
+        counts = bins.load()(source, annotation.without(dropped), settings, runtime.stage(0.8, 1, building))
+        return Prepared(counts, dropped)
+
+    prepared = replace(binned(settings, runtime.stage(0.4, 1, "")), quality=quality)
+    if bins.kind == "transcript":
+        prepared = replace(prepared, ambiguous_genes=libraries.ambiguous_genes(), notes=(*alignments.reread_notes(),))
+    if not quality.corrected:
+        return prepared
+    plain, quiet = settings.model_copy(update={"correction": False}), Runtime(runtime.threads)
+    return replace(prepared, uncorrected=lambda: binned(plain, quiet).counts)

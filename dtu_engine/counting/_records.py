@@ -6,7 +6,7 @@ from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting._hashing import mix, prefetch
 from dtu_engine.counting.segments import CONTIG_SHIFT, LONGEST_CONTIG
 
-# Columns of the table that `decode` fills, with a row per primary record.
+# Columns of the table that `decode` fills, with a row per primary record and per mapped secondary one.
 PAIR_KEY = 0
 """0 for a single read. Mates have keys that differ in bit 0 alone; bit 1 says that one of them is unmapped."""
 STATE = 1
@@ -14,7 +14,11 @@ STATE = 1
 START, END, BASES, TEMPLATE = 2, 3, 4, 5
 GAP_FIRST, GAP_STOP = 6, 7
 """The read's rows in the table of gaps: (start, end) of a junction, or (~start, end) of a deletion."""
-COLUMNS = 8
+NAME = 8
+"""0 for a read with one place. Otherwise a hash of its name, whose low bits are the three below."""
+COLUMNS = 9
+SECOND_MATE, ALTERNATIVE, TIED = 1, 2, 4
+"""The record is of read 2; it is secondary; it says by itself that the read has several equally good places."""
 
 # Why a read is not used. For a fragment, the lower of its mates' reasons holds.
 UNMAPPED, LOW_QUALITY, MULTIMAPPED = -1, -2, -3
@@ -22,6 +26,10 @@ UNMAPPED, LOW_QUALITY, MULTIMAPPED = -1, -2, -3
 # Places in the array of tallies. The last three count fragments by reason, so a reason is its own index.
 SECONDARY, DUPLICATES, PAIRED_READS, SINGLE_READS = 0, 1, 2, 3
 TALLIES = 7
+
+TIED_MAPQ = 3
+"""Without an NH tag, a mapping quality up to this means that another place is about as likely."""
+_SECOND_READ, _SECONDARY, _SUPPLEMENTARY = 0x80, 0x100, 0x800
 
 SMALLEST_RECORD = 37
 _LARGEST_RECORD = 1 << 28
@@ -93,8 +101,8 @@ def _has_several_hits(data: np.ndarray, tag: int) -> bool:
 
 
 @bare_kernel
-def _pair_key(data: np.ndarray, record: int, flag: int) -> int:
-    """A hash of the name, without /1 or /2, and of both mates' positions."""
+def _name_key(data: np.ndarray, record: int) -> int:
+    """A hash of the name, without /1 or /2."""
     at = record + 36
     end = at + _u8(data, record + 12) - 1
     if _u8(data, end - 2) == 47 and end - at > 2 and 49 <= _u8(data, end - 1) <= 50:
@@ -103,7 +111,13 @@ def _pair_key(data: np.ndarray, record: int, flag: int) -> int:
     while at + 8 < end:
         key = mix(key, _u64(data, at))
         at += 8
-    key = mix(key, _u64(data, end - 8) >> min(8 * (at + 8 - end), 63) if end > at else 0)
+    return mix(key, _u64(data, end - 8) >> min(8 * (at + 8 - end), 63) if end > at else 0)
+
+
+@bare_kernel
+def _pair_key(data: np.ndarray, record: int, flag: int) -> int:
+    """A hash of the name and of both mates' positions."""
+    key = _name_key(data, record)
     half_mapped = flag & 12 != 0
     if not half_mapped:
         own, other = _u64(data, record + 4), _u64(data, record + 24)
@@ -146,20 +160,23 @@ def decode(
     contigs: np.ndarray,
     foreign: int,
     min_mapq: int,
+    tied_mapq: int,
     reads: np.ndarray,
     gaps: np.ndarray,
     tallies: np.ndarray,
-) -> tuple[int, int]:
-    """Turn the whole records in `data` into rows of `reads`. Gives the bytes used (-1 if one is broken) and the rows.
+) -> tuple[int, int, int]:
+    """Turn the whole records in `data` into rows of `reads`.
+
+    Gives the bytes used (-1 if a record is broken), the rows, and how many of them have a NAME.
 
     `contigs` translates the file's contig numbers into ours, with `foreign` for those that the annotation lacks.
     `reads` needs a row per SMALLEST_RECORD bytes, and `gaps` one per 8 bytes.
     """
-    end = row = gap = 0
+    end = row = gap = named = 0
     while end + 4 <= len(data):
         record, size = end, _u32(data, end) + 4
         if size < SMALLEST_RECORD or size > _LARGEST_RECORD:
-            return -1, row
+            return -1, row, named
         if record + size > len(data):
             break
         end = record + size
@@ -170,22 +187,30 @@ def decode(
         cigar = record + 36 + _u8(data, record + 12)
         tags = cigar + 4 * operations + (letters + 1) // 2 + letters
         if tags > end or cigar == record + 36 or reference >= len(contigs) or reference < -1:
-            return -1, row
-        if flag & 0x900:
+            return -1, row, named
+        mapped, secondary = not (flag & 4 or reference < 0 or position < 0), flag & _SECONDARY != 0
+        if flag & (_SECONDARY | _SUPPLEMENTARY):
             tallies[SECONDARY] += 1
-            continue
-        tallies[PAIRED_READS if flag & 1 else SINGLE_READS] += 1
+            if flag & _SUPPLEMENTARY or not mapped:
+                continue
+        else:
+            tallies[PAIRED_READS if flag & 1 else SINGLE_READS] += 1
         reads[row, PAIR_KEY] = _pair_key(data, record, flag) if flag & 1 else 0
         hits = _find_tag(data, tags, end, _NH)
         if hits == _BROKEN:
-            return -1, row
-        if flag & 4 or reference < 0 or position < 0:
+            return -1, row, named
+        mapq = _u8(data, record + 13)
+        tied = _has_several_hits(data, hits) if hits >= 0 else mapq <= tied_mapq and not secondary
+        reads[row, NAME] = 0
+        if not mapped:
             state = UNMAPPED
-        elif hits >= 0 and _has_several_hits(data, hits):
-            state = MULTIMAPPED
-        elif _u8(data, record + 13) < min_mapq:
-            state = LOW_QUALITY
+        elif mapq < min_mapq and not secondary:
+            state = MULTIMAPPED if tied and hits >= 0 else LOW_QUALITY
         else:
+            if tied or secondary:
+                bits = SECOND_MATE * (flag & _SECOND_READ != 0) + ALTERNATIVE * secondary
+                reads[row, NAME] = _name_key(data, record) & ~7 | 8 | bits | TIED * (tied and mapq >= min_mapq)
+                named += 1
             if operations == 2 and _u32(data, cigar + 4) & 15 == 3:
                 # More than 65,535 operations are kept in a tag, behind a placeholder that ends in N.
                 tag = _find_tag(data, tags, end, _CG)
@@ -194,7 +219,7 @@ def decode(
             origin = contigs[reference] << CONTIG_SHIFT
             start, stop, bases, next_gap = _walk_cigar(data, cigar, operations, origin + position, gaps, gap)
             if stop - origin > LONGEST_CONTIG:
-                return -1, row
+                return -1, row, named
             state = ((flag >> 4) ^ (flag >> 7) & flag) & 1 if bases else UNMAPPED
             if contigs[reference] == foreign:
                 start, stop, next_gap = origin, origin + 1, gap
@@ -202,7 +227,7 @@ def decode(
             reads[row, TEMPLATE] = _i32(data, record + 32)
             reads[row, GAP_FIRST], reads[row, GAP_STOP] = gap, next_gap
             gap = next_gap
-            tallies[DUPLICATES] += (flag >> 10) & 1
+            tallies[DUPLICATES] += (flag >> 10) & 1 if reads[row, NAME] == 0 else 0
         reads[row, STATE] = state
         row += 1
-    return end, row
+    return end, row, named

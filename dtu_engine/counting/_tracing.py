@@ -9,11 +9,13 @@ import numpy as np
 from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting._hashing import find_row, home, mix, prefetch, remove_row
 from dtu_engine.counting._records import (
+    ALTERNATIVE,
     BASES,
     END,
     GAP_FIRST,
     GAP_STOP,
     MULTIMAPPED,
+    NAME,
     PAIR_KEY,
     START,
     STATE,
@@ -22,14 +24,18 @@ from dtu_engine.counting._records import (
 )
 from dtu_engine.counting.segments import CONTIG_SHIFT, COORDINATE
 
-# Columns of the table that `trace` fills. The first four are kept for each distinct path.
-FIRST, LAST, CORE_FIRST, CORE_LAST, PATH_KEY, START_CELL, END_CELL = range(7)
-TRACE_COLUMNS = 7
+# Columns of the table that `trace` fills. Those before PATH_KEY are kept for each distinct path.
+FIRST, LAST, CORE_FIRST, CORE_LAST, LEFT_END, RIGHT_END, PATH_KEY, START_CELL, END_CELL = range(9)
+TRACE_COLUMNS = 9
+GAPS_END, PATH_COLUMNS = 6, 7
+"""In a stored path, the column after those says where its rows in the table of gaps end."""
 
 LONG_READ = 500
 """Aligned bases beyond which a read comes from a long-read platform."""
 SHORT_TRIM, LONG_TRIM = 3, 25
 """Bases at each end of a read that are not trusted to tell isoforms apart: aligners run past splice sites."""
+ENDS_KEPT_FROM, END_BITS = 200, 3
+"""A single read of more aligned bases than this has its two ends in its path, to the nearest `2 ** END_BITS` bases."""
 
 CELL_SHIFT, EXONIC = 8, 128
 """The second column of the grid holds a segment's first coverage cell, the EXONIC bit, and the cells' size in bits."""
@@ -103,15 +109,21 @@ def trace(
             core_last -= 1
         traces[read, FIRST], traces[read, LAST] = first, last
         traces[read, CORE_FIRST], traces[read, CORE_LAST] = core_first, core_last
+        left_end = right_end = -1
+        if bases > ENDS_KEPT_FROM and reads[read, PAIR_KEY] == 0:
+            left_end = (start & COORDINATE) >> END_BITS << END_BITS | 1 << END_BITS - 1
+            right_end = (end - 1 & COORDINATE) >> END_BITS << END_BITS | 1 << END_BITS - 1
+            key = mix(mix(key, left_end), right_end)
+        traces[read, LEFT_END], traces[read, RIGHT_END] = left_end, right_end
         outline = first << 32 ^ last ^ (core_first - first) << 26 ^ (last - core_last) << 58
         traces[read, PATH_KEY] = mix(key, outline) | 1
         traces[read, START_CELL] = _cell(grid, first, start)
         traces[read, END_CELL] = _cell(grid, last + (end == grid[np.uint64(last + 1), 0]), end)
-        read_lengths[min(bases, len(read_lengths) - 1)] += 1
+        read_lengths[min(bases, len(read_lengths) - 1)] += reads[read, NAME] & ALTERNATIVE == 0
         # Within one exonic segment the distance on the genome is the length of the fragment.
         template = reads[read, TEMPLATE]
         within = (template > 0) & (template < len(fragment_lengths)) & (start + template <= grid[first + 1, 0])
-        within &= (key == 1) & (grid[first, 1] & EXONIC != 0)
+        within &= (key == 1) & (grid[first, 1] & EXONIC != 0) & (reads[read, NAME] == 0)
         fragment_lengths[template if within else 0] += within
 
 
@@ -128,10 +140,10 @@ def intern(
 ) -> int:
     """Number each read's path, storing new ones, and put `2 * path + strand` in its STATE. Gives the paths known.
 
-    A row of `paths` holds the four outer segments and where the path's rows in `path_gaps` end. The table's values
-    hold the path in their low half and its reads in the high half.
+    The table's values hold the path in their low half and its reads in the high half. Reads with several places are
+    not among those, nor in the coverage.
     """
-    stored = paths[known - 1, 4] if known else 0
+    stored = paths[known - 1, GAPS_END] if known else 0
     for read in range(len(reads)):
         ahead = min(read + _AHEAD, len(reads) - 1)
         prefetch(table, home(traces[ahead, PATH_KEY], len(table)))
@@ -139,8 +151,9 @@ def intern(
         prefetch(coverage, traces[ahead, END_CELL])
         if reads[read, STATE] < 0:
             continue
-        coverage[traces[read, START_CELL]] += 1
-        coverage[traces[read, END_CELL]] -= 1
+        unique = reads[read, NAME] == 0
+        coverage[traces[read, START_CELL]] += unique
+        coverage[traces[read, END_CELL]] -= unique
         row = find_row(table, traces[read, PATH_KEY])
         if table[row, 0] == 0:
             table[row, 0], table[row, 1] = traces[read, PATH_KEY], known
@@ -148,13 +161,33 @@ def intern(
                 if gaps[gap, 1]:
                     path_gaps[stored, 0], path_gaps[stored, 1] = gaps[gap, 0], gaps[gap, 1]
                     stored += 1
-            for column in range(4):
+            for column in range(GAPS_END):
                 paths[known, column] = traces[read, column]
-            paths[known, 4] = stored
+            paths[known, GAPS_END] = stored
             known += 1
-        table[row, 1] += 1 << 32
+        table[row, 1] += np.int64(unique) << 32
         reads[read, STATE] += 2 * (table[row, 1] & 0xFFFFFFFF)
     return known
+
+
+@bare_kernel
+def set_aside(reads: np.ndarray, traces: np.ndarray, grid: np.ndarray, places: np.ndarray) -> tuple[int, int]:
+    """Move the NAME and STATE of reads with several places to `places`. Gives the rows left and the places.
+
+    Primary records stay, as MULTIMAPPED. Secondary ones go, and are forgotten if neither end lies in an exon.
+    """
+    kept = stored = 0
+    for read in range(len(reads)):
+        name = reads[read, NAME]
+        if name and reads[read, STATE] >= 0:
+            if not name & ALTERNATIVE or (grid[traces[read, FIRST], 1] | grid[traces[read, LAST], 1]) & EXONIC:
+                places[stored, 0], places[stored, 1] = name, reads[read, STATE]
+                stored += 1
+            reads[read, STATE] = MULTIMAPPED
+        if not name & ALTERNATIVE:
+            reads[kept, PAIR_KEY], reads[kept, STATE] = reads[read, PAIR_KEY], reads[read, STATE]
+            kept += 1
+    return kept, stored
 
 
 @bare_kernel

@@ -7,6 +7,7 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -22,7 +23,7 @@ from dtu_engine.counting.paths import PathTable, table_folder
 from dtu_engine.counting.scan import scan
 from dtu_engine.counting.segments import GeneModels, Segments
 from dtu_engine.counting.stream import open_alignments
-from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.errors import InputError, Note, in_words, listing
 from dtu_engine.import_report import SampleReport
 from dtu_engine.inputs import ReadOptions, Scaling
 from dtu_engine.io.storage import load_parts, save_parts
@@ -31,8 +32,9 @@ R = TypeVar("R")
 SampleFiles = Mapping[str, Path | Sequence[Path]]
 """Each sample's file, or its lanes, which are added up."""
 
-_PASS_VERSION = 1
+_PASS_VERSION = 2
 """Part of the cache key: raise it when the pass would give another table for the same file."""
+_NOTABLE_SHARE = 0.02
 _MOST_THREADS_PER_FILE = 6
 """Only inflating is shared out, so more would wait for their turn."""
 _MOST_BYTES_IN_MEMORY = 4 << 30
@@ -42,7 +44,7 @@ _MOST_BYTES_IN_MEMORY = 4 << 30
 @dataclass(frozen=True, eq=False)
 class Alignments:
     segments: Segments
-    tables: tuple["PathTable | Path | _Thinned", ...]
+    tables: tuple["PathTable | Path | _Altered", ...]
     """Per sample, its path table, or the folder that holds it, or the recipe for it."""
     reports: list[SampleReport]
     checksums: dict[str, str]
@@ -59,6 +61,27 @@ class Alignments:
     @property
     def long_reads(self) -> bool:
         return all(report.layout == "long reads" for report in self.reports)
+
+    def reread_notes(self) -> list[Note]:
+        """What these estimates lack if the tables were stored before they held multimapped reads and read ends."""
+        old = [
+            report
+            for report, table in zip(self.reports, self.tables, strict=True)
+            if isinstance(table, Path) and not (table / "ties.npy").exists()
+        ]
+        lacking = {
+            "where long reads end": any(report.layout == "long reads" for report in old),
+            "multimapped reads": any(
+                report.reads[quality.MULTIMAPPED] > _NOTABLE_SHARE * sum(report.reads.values()) for report in old
+            ),
+        }
+        if not (missing := [what for what, lacks in lacking.items() if lacks]):
+            return []
+        text = (
+            f"An earlier version read these alignments and did not keep {in_words(missing)}, "
+            "so some isoforms may be misjudged. Import the files again to allow for that."
+        )
+        return [Note(text=text, level="warning")]
 
     def table(self, sample: int) -> PathTable:
         return _loaded(self.tables[sample])
@@ -83,8 +106,19 @@ class Alignments:
     def thin(self, fraction: float, rng: np.random.Generator) -> Self:
         """Keep each fragment with probability `fraction`. Reports and coverage still describe all of them."""
         seeds = rng.integers(1 << 63, size=len(self.tables)).tolist()
-        tables = (_Thinned(table, fraction, seed) for table, seed in zip(self.tables, seeds, strict=True))
-        return replace(self, tables=tuple(tables))
+        recipes = [partial(_thinned, fraction, seed) for seed in seeds]
+        return replace(self, tables=tuple(map(_Altered, self.tables, recipes)))
+
+    def altered(self, recipes: Sequence[Callable[[PathTable], PathTable] | None], runtime: Runtime) -> Self:
+        """Pass each sample's table through its recipe, if it has one: now if it is in memory, else at each use."""
+
+        def alter(sample: int) -> PathTable | Path | _Altered:
+            table, recipe = self.tables[sample], recipes[sample]
+            if recipe is None:
+                return table
+            return recipe(table) if isinstance(table, PathTable) else _Altered(table, recipe)
+
+        return replace(self, tables=tuple(runtime.map(alter, range(len(recipes)))))
 
     def save(self, folder: Path) -> None:
         self.segments.save(folder / "segments")
@@ -113,24 +147,24 @@ class Alignments:
 
 
 @dataclass(frozen=True)
-class _Thinned:
-    """A table with fewer fragments. It is drawn anew for each use, so that a study need not fit in memory."""
+class _Altered:
+    """A table that follows from another. It is made anew for each use, so that a study need not fit in memory."""
 
-    whole: "PathTable | Path | _Thinned"
-    fraction: float
-    seed: int
-
-    def draw(self) -> PathTable:
-        table = _loaded(self.whole)
-        fragments = np.random.default_rng(self.seed).binomial(table.fragments, self.fraction)
-        seen = fragments > 0
-        table = replace(table, mates=table.mates[seen], broken=table.broken[seen], fragments=fragments[seen])
-        return replace(table, junction_fragments=count_junctions(table))
+    whole: "PathTable | Path | _Altered"
+    recipe: Callable[[PathTable], PathTable]
 
 
-def _loaded(table: PathTable | Path | _Thinned) -> PathTable:
-    if isinstance(table, _Thinned):
-        return table.draw()
+def _thinned(fraction: float, seed: int, table: PathTable) -> PathTable:
+    rng = np.random.default_rng(seed)
+    fragments, tied = rng.binomial(table.fragments, fraction), rng.binomial(table.tie_fragments, fraction)
+    seen = fragments > 0
+    table = replace(table, mates=table.mates[seen], broken=table.broken[seen], fragments=fragments[seen])
+    return replace(table, junction_fragments=count_junctions(table), tie_fragments=tied)
+
+
+def _loaded(table: PathTable | Path | _Altered) -> PathTable:
+    if isinstance(table, _Altered):
+        return table.recipe(_loaded(table.whole))
     return PathTable.load(table) if isinstance(table, Path) else table
 
 
@@ -161,10 +195,10 @@ class _Task:
         folder = self.cache / hashlib.sha256(key.encode()).hexdigest()[:32]
         if not folder.is_dir():
             table = self._scan()
-            with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as partial:
-                table.save(Path(partial) / "table")
+            with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as unfinished:
+                table.save(Path(unfinished) / "table")
                 try:
-                    (Path(partial) / "table").rename(folder)
+                    (Path(unfinished) / "table").rename(folder)
                 except OSError:
                     if not folder.is_dir():  # Otherwise another run finished the same file first.
                         raise
@@ -327,12 +361,18 @@ def _study_notes(reports: list[SampleReport], tallies: list[dict[str, int]], opt
             notes.append(Note(text=f"Strandedness was inferred from the reads: {values[0]}."))
     reads = records["paired_reads"] + records["single_reads"]
     for name, whole, words in (
-        ("secondary", reads + records["secondary"], "records are secondary or supplementary and were skipped"),
+        ("secondary", reads + records["secondary"], "records are secondary or supplementary and are not counted again"),
         ("duplicates", reads, "reads are marked as duplicates; they were counted, as is usual for RNA-seq"),
         ("orphans", reads, "reads lack their mate in the file; each is a fragment, except in DEXSeq's bins"),
     ):
         if records[name]:
             notes.append(Note(text=f"{records[name]:,} ({records[name] / whole:.1%}) of the {words}."))
+    if records["multimapped"] > _NOTABLE_SHARE * table.to_numpy().sum() and not records["secondary"]:
+        text = (
+            f"{records['multimapped']:,} fragments are ambiguous, with several places, but the files hold only "
+            "one of each. Isoforms in repeats or with close copies may be misjudged; keep the secondary alignments."
+        )
+        notes.append(Note(text=text, level="warning"))
     poor = table.index[table[quality.ASSIGNED] < 0.2 * table.sum(axis=1)]
     if len(poor):
         text = (

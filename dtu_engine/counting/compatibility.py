@@ -3,7 +3,7 @@
 A read fits an isoform if its junctions are consecutive introns of the isoform and its ends, less a few bases, lie in
 the exons on either side. Those bases may stick out of an isoform's very ends only if no isoform holds them: they are
 all that tells apart isoforms whose ends differ by little. Long reads may also miss splice sites by a few bases and run
-past the isoform's ends; one that has all the introns of some isoforms is given to those alone.
+past the isoform's ends; `long_reads` then weighs where they end.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import pandas as pd
 
 from dtu_engine.compute.accelerate import bare_kernel
 from dtu_engine.counting._hashing import mix
-from dtu_engine.counting.arrays import Lists, expand_ranges, find_intervals, offsets_of
+from dtu_engine.counting.arrays import Lists, expand_ranges, find_intervals, offsets_of, run_starts
 from dtu_engine.counting.overlap import SENSE
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_JUNCTION, BLOCK_LAST, PathTable
 from dtu_engine.counting.quality import is_long
@@ -31,6 +31,10 @@ class Classes(NamedTuple):
     fragments: np.ndarray
     path_class: np.ndarray
     """The class of each row of the table's `mates`."""
+    tied: Lists
+    """For each of the table's sets of alignments, the transcripts that any of them fits."""
+    tied_reads: np.ndarray
+    """For each item of `tied`, the leftmost read path that fits it."""
 
     def genes(self, models: GeneModels) -> np.ndarray:
         """For each class, the gene of all its transcripts, or -1 if there is no such gene."""
@@ -80,7 +84,26 @@ def _classify(table: PathTable, strand: str, models: GeneModels) -> Classes:
     example[path_class] = np.arange(len(keys))
     transcripts = Lists(offsets_of(sizes[example]), np.empty(sizes[example].sum(), np.int32))
     _intersect(table.mates[example], *rule, keys, sizes, transcripts.items, True)
-    return Classes(transcripts, np.bincount(path_class, table.fragments, len(distinct)), path_class.astype(np.int32))
+    fragments = np.bincount(path_class, table.fragments, len(distinct))
+    tied = _fit_ties(table, Lists(offsets, items), models.transcript_strand, SENSE[strand])
+    return Classes(transcripts, fragments, path_class.astype(np.int32), *tied)
+
+
+def _fit_ties(table: PathTable, fits: Lists, strands: np.ndarray, sense: np.ndarray) -> tuple[Lists, np.ndarray]:
+    """A transcript must fit some alignment of each mate."""
+    ties = Lists(table.tie_offsets, table.ties)
+    mate, read, owner = 1 << (table.ties & 1), table.ties >> 2, ties.owners
+    found = fits.take(read)
+    alignment = found.owners
+    allowed = strands[found.items] & sense[table.ties[alignment] >> 1 & 1] > 0
+    alignment, keys = alignment[allowed], (owner[alignment] << 32 | found.items)[allowed]
+    order = np.argsort(keys, kind="stable")
+    heads = np.flatnonzero(run_starts(keys[order]))
+    mates_fitted = np.bitwise_or.reduceat(mate[alignment[order]], heads)
+    mates_seen = np.bitwise_or.reduceat(mate, ties.offsets[:-1])
+    kept = order[heads[mates_fitted == mates_seen[keys[order[heads]] >> 32]]]
+    sizes = np.bincount(keys[kept] >> 32, minlength=ties.rows)
+    return Lists(offsets_of(sizes), (keys[kept] & 0xFFFFFFFF).astype(np.int32)), read[alignment[kept]]
 
 
 @bare_kernel
@@ -132,8 +155,7 @@ def _fit_reads(
             score = 1 if starts_inside and ends_inside else 0
             opens, closes = start == 0 or exons[start - 1, 2] < 0, exons[end, 2] < 0
             if long_reads:
-                if (starts_inside or opens) and (ends_inside or closes):
-                    score += 3 if spliced and opens and closes else 1
+                score = 1 if (starts_inside or opens) and (ends_inside or closes) else 0
             elif score:
                 early = opens and blocks[block_offsets[read], BLOCK_FIRST] < exons[start, 0]
                 late = closes and blocks[stop, BLOCK_LAST] >= exons[end, 1]

@@ -44,10 +44,10 @@ class Overlaps(NamedTuple):
 
 def count_overlaps(table: PathTable, strand: str, targets: Targets, by_junction: Lists = NO_LISTS) -> Overlaps:
     """Count one sample. `by_junction` lists the bins of each of this table's junctions."""
-    bins = np.zeros((len(targets.strands), 2), np.int64)
+    bins = np.zeros((len(targets.strands), 2), table.fragments.dtype)
     bins[:, 1] = -1
     groups = np.zeros(len(bins), np.int64) if targets.groups is None else targets.groups.astype(np.int64)
-    by_group = np.zeros(groups.max(initial=0) + 1, np.int64)
+    by_group = np.zeros(groups.max(initial=0) + 1, bins.dtype)
     paths = table.block_offsets, table.blocks, table.mates, table.fragments
     lists = (*targets.by_segment, *by_junction)
     kinds = groups << 2 | targets.strands
@@ -62,7 +62,8 @@ def count_junctions(table: PathTable) -> np.ndarray:
     junctions = len(table.junction_starts)
     by_junction = Lists(3 * np.arange(junctions + 1), np.arange(3 * junctions, dtype=np.int32))
     targets = Targets(np.tile([PLUS, MINUS, EITHER], junctions))
-    return count_overlaps(table, "forward", targets, by_junction).bins.reshape(-1, 3).astype(np.int32)
+    counts = count_overlaps(table, "forward", targets, by_junction).bins.reshape(-1, 3)
+    return counts.astype(np.int32) if counts.dtype == np.int64 else counts
 
 
 @bare_kernel

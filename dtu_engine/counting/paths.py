@@ -1,6 +1,6 @@
 """The path table of one sample: all that is kept of its alignments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -31,7 +31,7 @@ class PathTable:
     broken: np.ndarray
     """Whether a row of `mates` is a pair with a mate that is unmapped, missing or on another contig."""
     fragments: np.ndarray
-    """int64: the fragments of each row of `mates`."""
+    """The fragments of each row of `mates`: int64, or float64 once they are corrected."""
     junction_starts: np.ndarray
     """The distinct introns that reads skip, in ascending order."""
     junction_ends: np.ndarray
@@ -51,6 +51,14 @@ class PathTable:
     """Fragments that were not used, by reason, and records of special kinds."""
     checksum: str
     """That of each file, with spaces between."""
+    ends: np.ndarray | None = None
+    """int32, read paths by 2: about the coordinates of a long read's first and last base, and -1 for other reads."""
+    tie_offsets: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+    """Fragments with several places: set s owns the alignments from `tie_offsets[s]` up to `tie_offsets[s + 1]`."""
+    ties: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
+    """`2 * (2 * read path + strand) + mate`."""
+    tie_fragments: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The fragments of each set. Tables stored by the first release have no sets and no `ends`."""
 
     def save(self, folder: Path) -> None:
         save_parts(folder, {name: getattr(self, name) for name in self.__dataclass_fields__})

@@ -18,8 +18,9 @@ ANTISENSE = "In exons of the other strand"
 INTRONIC = "In introns"
 INTERGENIC = "Between genes"
 UNANNOTATED = "On a contig without annotation"
+MULTIMAPPED = "Mapped to several places"
 _UNUSED = {
-    "multimapped": "Mapped to several places",
+    "multimapped": MULTIMAPPED,
     "low_quality": "Low mapping quality",
     "unmapped": "Unmapped",
 }
@@ -44,6 +45,10 @@ def gene_targets(models: GeneModels) -> Targets:
 
 def is_long(table: PathTable) -> bool:
     return bool(table.read_lengths[LONG_READ + 1 :].sum() > _LONG_SHARE * table.read_lengths.sum())
+
+
+def bases_per_read(table: PathTable) -> float:
+    return float(np.average(np.arange(len(table.read_lengths)), weights=table.read_lengths))
 
 
 def layout_of(table: PathTable) -> str:

@@ -23,7 +23,15 @@ def scan(
     on_progress: Callable[[float], None] | None = None,
 ) -> PathTable:
     """Read a sample's BAM, SAM or CRAM files, each in any order and without an index, and add them up."""
-    tally, checksums = Tally(segments, min_mapq), []
+    table = _read(lanes, Tally(segments, min_mapq), threads, on_progress)
+    if table.tallies["multimapped"] and not table.fragments.any():
+        # Some programs give every read a mapping quality of zero, which then says nothing about other places.
+        return _read(lanes, Tally(segments, min_mapq, tied_mapq=-1), threads, on_progress)
+    return table
+
+
+def _read(lanes: Sequence[Path], tally: Tally, threads: int, on_progress: Callable[[float], None] | None) -> PathTable:
+    checksums: list[str] = []
 
     def report(fraction: float) -> None:
         if on_progress:
@@ -31,7 +39,7 @@ def scan(
 
     for path in lanes:
         with open_alignments(path) as stream:
-            tally.start_file(match_contigs(path, stream.references, segments).numbers)
+            tally.start_file(match_contigs(path, stream.references, tally.segments).numbers)
             tally.add(memoryview(stream.unread))
             _Relay(stream, tally, report).run(threads)
             if tally.rest.size:

@@ -131,6 +131,16 @@ class GeneModels:
         return np.append(np.flatnonzero(run_starts(self.exon_transcript)), len(self.exon_transcript))
 
     @cached_property
+    def exon_before(self) -> np.ndarray:
+        """For each exon, the bases of its transcript that lie to its left on the genome."""
+        before = offsets_of(self.segments.bounds[self.exon_stop] - self.segments.bounds[self.exon_first])
+        return before[:-1] - before[self.exon_offsets[self.exon_transcript]]
+
+    @cached_property
+    def transcript_lengths(self) -> np.ndarray:
+        return self.annotation.transcript_lengths
+
+    @cached_property
     def transcript_strand(self) -> np.ndarray:
         return _strand_masks(self.annotation)
 

@@ -2,13 +2,14 @@
 
 import threading
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counting import _records, _tracing
 from dtu_engine.counting._hashing import new_table, table_with_room
-from dtu_engine.counting.arrays import distinct_intervals, expand_ranges, offsets_of, run_starts
+from dtu_engine.counting.arrays import Lists, distinct_intervals, expand_ranges, offsets_of, run_starts
 from dtu_engine.counting.overlap import count_junctions
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_JUNCTION, BLOCK_LAST, PathTable
 from dtu_engine.counting.segments import CONTIG_SHIFT, EITHER, Segments
@@ -86,18 +87,18 @@ def _lookup(segments: Segments) -> tuple[np.ndarray, np.ndarray, np.ndarray, int
 class Tally:
     """What has been seen so far. The kernels never allocate, so room is made here before each chunk."""
 
-    def __init__(self, segments: Segments, min_mapq: int) -> None:
+    def __init__(self, segments: Segments, min_mapq: int, tied_mapq: int = _records.TIED_MAPQ) -> None:
         self.segments, self.lookup = segments, _lookup(segments)
-        self.contigs, self.min_mapq = np.zeros(0, np.int64), min_mapq
+        self.contigs, self.mapq = np.zeros(0, np.int64), (min_mapq, tied_mapq)
         self.earlier_records = self.orphans = 0
         self.rest = np.zeros(0, np.uint8)
         self.reads = np.empty((0, _records.COLUMNS), np.int64)
         self.traces = np.empty((0, _tracing.TRACE_COLUMNS), np.int64)
         self.gaps = np.empty((0, 2), np.int64)
         self.table, self.known = new_table(0), 0
-        self.paths, self.path_gaps = np.empty((0, 5), np.int32), np.empty((0, 2), np.int64)
+        self.paths, self.path_gaps = np.empty((0, _tracing.PATH_COLUMNS), np.int32), np.empty((0, 2), np.int64)
         self.waiting, self.unpaired = new_table(0), 0
-        self.fragments = _Fragments()
+        self.fragments, self.places = _Fragments(), [np.zeros((0, 2), np.int64)]
         self.coverage = np.zeros(segments.cell_offsets[-1] + 1, np.int32)
         self.read_lengths = np.zeros(_LONGEST_READ + 1, np.int64)
         self.fragment_lengths = np.zeros(LONGEST_FRAGMENT + 1, np.int64)
@@ -127,19 +128,23 @@ class Tally:
         """Count the whole records at the start of `data`, and give their bytes."""
         self.reads = _with_rows(self.reads, len(data) // _records.SMALLEST_RECORD + 1)
         self.gaps = _with_rows(self.gaps, len(data) // 8 + 1)
-        rules = self.contigs, len(self.segments.contigs), self.min_mapq
-        used, rows = _records.decode(data, *rules, self.reads, self.gaps, self.tallies)
+        rules = self.contigs, len(self.segments.contigs), *self.mapq
+        used, rows, named = _records.decode(data, *rules, self.reads, self.gaps, self.tallies)
         if used < 0:
             raise DamagedFile(f"a record is broken, near number {self.records + 1:,}")
         reads = self.reads[:rows]
         self._trace(reads, most_gaps=used // 8)
-        self._pair(reads)
+        if named:
+            places = np.empty((named, 2), np.int64)
+            rows, stored = _tracing.set_aside(reads, self.traces, self.lookup[0], places)
+            self.places.append(places[:stored].copy())
+        self._pair(reads[:rows])
         return used
 
     def _trace(self, reads: np.ndarray, most_gaps: int) -> None:
         self.traces = _with_rows(self.traces, len(reads))
         _tracing.trace(reads, self.gaps, *self.lookup, self.traces, self.read_lengths, self.fragment_lengths)
-        stored = int(self.paths[self.known - 1, 4]) if self.known else 0
+        stored = int(self.paths[self.known - 1, _tracing.GAPS_END]) if self.known else 0
         self.table = table_with_room(self.table, self.known + len(reads))
         self.paths = _with_rows(self.paths, self.known + len(reads), self.known)
         self.path_gaps = _with_rows(self.path_gaps, stored + most_gaps, stored)
@@ -171,13 +176,16 @@ class Tally:
         order, reads = ordered
         firsts = self.paths[order, _tracing.FIRST]
         contigs = (self.segments.bounds[firsts] >> CONTIG_SHIFT).astype(np.int32)
+        states = np.empty((len(order), 2), np.int64)
+        states[order] = np.arange(states.size).reshape(-1, 2)
         of_pairs, of_reads = runtime.both(
-            lambda: _renumbered(self.fragments.keys, self.fragments.counts, order, contigs),
+            lambda: _renumbered(self.fragments.keys, self.fragments.counts, states.ravel(), contigs),
             lambda: self._describe_reads(order, reads),
         )
         mates, broken, fragments = of_pairs
         table = PathTable(
             **of_reads,
+            **_tied_fragments(self.places, states.ravel()),
             mates=mates,
             broken=broken,
             fragments=fragments,
@@ -194,16 +202,18 @@ class Tally:
         ranking = np.argsort(self.paths[numbers, _tracing.FIRST].astype(np.int64) << 32 | keys >> 32 & 0xFFFFFFFF)
         return numbers[ranking], values[ranking] >> 32
 
-    def _describe_reads(self, order: np.ndarray, reads: np.ndarray) -> dict[str, np.ndarray]:
+    def _describe_reads(self, order: np.ndarray, reads: np.ndarray) -> dict[str, Any]:
         """The fields of the path table that do not depend on which reads are mates."""
         paths = self.paths[order]
-        gap_counts = np.diff(self.paths[: self.known, 4], prepend=0)[order]
-        gaps = self.path_gaps[expand_ranges(paths[:, 4] - gap_counts, gap_counts)]
+        gap_counts = np.diff(self.paths[: self.known, _tracing.GAPS_END], prepend=0)[order]
+        gaps = self.path_gaps[expand_ranges(paths[:, _tracing.GAPS_END] - gap_counts, gap_counts)]
         block_offsets, blocks, junction_starts, junction_ends = _blocks(self.segments, paths, gap_counts, gaps)
         junction_reads = np.bincount(blocks[:, BLOCK_JUNCTION] + 1, np.repeat(reads, gap_counts + 1), 1)[1:]
         cells = np.flatnonzero(self.coverage != 0)
         lengths = _unbiased_lengths(self.fragment_lengths, self.segments, paths[:, _tracing.FIRST], reads)
+        ends = paths[:, [_tracing.LEFT_END, _tracing.RIGHT_END]]
         return {
+            "ends": ends.copy() if (ends >= 0).any() else None,
             "block_offsets": block_offsets,
             "blocks": blocks,
             "cores": paths[:, [_tracing.CORE_FIRST, _tracing.CORE_LAST]].copy(),
@@ -247,18 +257,30 @@ def _blocks(
 
 
 def _renumbered(
-    keys: np.ndarray, counts: np.ndarray, order: np.ndarray, contigs: np.ndarray
+    keys: np.ndarray, counts: np.ndarray, states: np.ndarray, contigs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mates, brokenness and counts of fragment keys, once the read paths stand in a new order."""
-    states = np.empty((len(order), 2), np.int64)
-    states[order] = np.arange(states.size).reshape(-1, 2)
-    one, other = states.ravel()[keys >> 32], states.ravel()[(keys & 0xFFFFFFFF) >> 1]
+    """The mates, brokenness and counts of fragment keys, given the new number of each state."""
+    one, other = states[keys >> 32], states[(keys & 0xFFFFFFFF) >> 1]
     keys = np.minimum(one, other) << 32 | np.maximum(one, other) << 1 | keys & 1
     ranking = np.argsort(keys)
     keys = keys[ranking]
     low, high = keys >> 32, (keys & 0xFFFFFFFF) >> 1
     broken = (keys & 1 == 1) | (contigs[low >> 1] != contigs[high >> 1])
     return np.stack([low, high], axis=1, dtype=np.int32, casting="unsafe"), broken, counts[ranking]
+
+
+def _tied_fragments(places: list[np.ndarray], states: np.ndarray) -> dict[str, Any]:
+    """Gather the alignments of each name, and count the names that have the same ones. `places` is emptied."""
+    names, found = np.concatenate(places).T
+    places.clear()
+    order = np.argsort(names)
+    names, found = names[order], found[order]
+    heads = np.flatnonzero(run_starts(names >> 3))
+    by_name = Lists(np.append(heads, len(names)), (2 * states[found] + (names & _records.SECOND_MATE)).astype(np.int32))
+    # Aligners also list worse places of a read whose best one is clear.
+    tied = np.flatnonzero(np.diff(offsets_of(names & _records.TIED)[by_name.offsets]))
+    distinct, rows = by_name.take(tied).distinct().unique()
+    return {"tie_offsets": distinct.offsets, "ties": distinct.items, "tie_fragments": np.bincount(rows)}
 
 
 def _unbiased_lengths(seen: np.ndarray, segments: Segments, firsts: np.ndarray, reads: np.ndarray) -> np.ndarray:

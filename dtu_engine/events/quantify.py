@@ -13,6 +13,7 @@ from dtu_engine.counting.arrays import Lists
 from dtu_engine.counting.bins import junction
 from dtu_engine.counting.overlap import Targets, count_overlaps
 from dtu_engine.counting.paths import PathTable
+from dtu_engine.counting.quality import bases_per_read
 from dtu_engine.counting.segments import CONTIG_SHIFT
 from dtu_engine.counts import Counts, Layer
 from dtu_engine.errors import InputError
@@ -117,7 +118,7 @@ def _from_alignments(
 
 def _reach(table: PathTable, sizes: np.ndarray) -> np.ndarray:
     """At how many positions one of this sample's fragments would touch a stretch of each size with either mate."""
-    read = np.average(np.arange(len(table.read_lengths)), weights=table.read_lengths)
+    read = bases_per_read(table)
     window, shares = sizes + read - 1, table.fragment_lengths
     if not shares.any():
         return window

@@ -70,6 +70,15 @@ def read_fragments(path, library):
     return fragments, len(by_name)
 
 
+def multimapped_fragments(path, library):
+    """For each fragment with several places, the alignments of each of its mates."""
+    by_name = defaultdict(lambda: defaultdict(list))
+    for record in pysam.AlignmentFile(path):
+        if record.has_tag("NH") and record.get_tag("NH") > 1:
+            by_name[record.query_name][record.is_read2].append(_mate(record, library))
+    return [list(mates.values()) for mates in by_name.values()]
+
+
 def runs(bases):
     """Ascending bases as half-open intervals."""
     groups = [[base for _, base in run] for _, run in groupby(enumerate(bases), lambda pair: pair[1] - pair[0])]

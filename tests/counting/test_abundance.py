@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dtu_engine.counting.abundance import Mixture
+from dtu_engine.counting.abundance import Evidence, Mixture
 from dtu_engine.counting.arrays import Lists, offsets_of
 from tests.counting.worlds import Isoform, annotation_of, count, load, over, sequenced, write_bam
 
@@ -27,7 +27,7 @@ def test_the_estimate_is_as_likely_as_that_of_plain_em_run_for_long(seed):
     members = rng.random((30, 12)) < rng.uniform(0.05, 0.6)
     fragments, lengths = rng.poisson(np.exp(rng.normal(3, 2, 30))), rng.uniform(100, 3000, 12)
     classes = Lists(offsets_of(members.sum(axis=1)), np.nonzero(members)[1].astype(np.int32))
-    estimate = Mixture.arrange(classes, lengths).estimate(fragments)
+    estimate = Mixture.arrange(Evidence(classes, fragments, lengths)).estimate(fragments)
     used = members.any(axis=1) & (fragments > 0)
     weights, fragments, plain = members[used] / lengths, fragments[used], np.ones(12)
     for _ in range(3000):
@@ -68,4 +68,4 @@ def test_long_reads_get_no_length_correction_and_some_slack(tmp_path):
     path = write_bam(tmp_path / "a.bam", [over(f"r{i}", one.bases) for i, one in enumerate(molecules)])
     alignments = load(annotation, path)
     assert alignments.long_reads
-    np.testing.assert_allclose(count("transcript", alignments, annotation).values[:, 0], [30, 30])
+    np.testing.assert_allclose(count("transcript", alignments, annotation).values[:, 0], [30, 30], atol=0.05)

@@ -31,9 +31,10 @@ def world(request, tmp_path_factory):
         everything=everything,
         isoforms=[one for one, kept in zip(everything, keep, strict=True) if kept],
         fragments=fragments,
+        multimapped=slow.multimapped_fragments(path, strand),
         total=total,
         report=alignments.reports[0],
-        count=lambda kind: count(kind, alignments, annotation.select(keep)),
+        count=lambda kind: count(kind, alignments, annotation.select(keep), correction=False),
     )
 
 
@@ -125,6 +126,9 @@ def test_exon_paths(world):
 
 def test_transcripts_share_out_the_fragments_that_fit(world):
     fitting = sum(bool(slow.fitted(mates, world.isoforms)) for mates, _ in world.fragments)
+    for mates in world.multimapped:
+        fits = [{one for place in places for one in place.fitting(world.isoforms)} for places in mates]
+        fitting += bool(set.intersection(*fits))
     assert world.count("transcript").layers["reads"].sum() == pytest.approx(fitting, abs=0.01)
 
 

@@ -85,7 +85,7 @@ def _novel_junctions(alignments: Alignments, runtime: Runtime) -> tuple[np.ndarr
         fragments = table.junction_fragments
         rows = (find_intervals(table.junction_starts, table.junction_ends, known) < 0) & (fragments[:, 2] > 0)
         lean = {"none": 0, "forward": 1, "reverse": -1}[strand] * (fragments[rows, 0] - fragments[rows, 1])
-        return np.stack([table.junction_starts[rows], table.junction_ends[rows], lean])
+        return np.stack([table.junction_starts[rows], table.junction_ends[rows], np.rint(lean).astype(int)])
 
     starts, ends, leans = np.concatenate(alignments.map(novel, runtime), axis=1)
     starts, ends, rows = distinct_intervals(starts, ends)

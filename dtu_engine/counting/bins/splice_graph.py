@@ -32,7 +32,7 @@ def count(alignments: Alignments, annotation: Annotation, settings: Settings, ru
     def count_sample(table: PathTable, strand: str) -> np.ndarray:
         classes = classify(table, strand, models)
         path_class = np.where(classes.genes(models) >= 0, np.arange(len(classes.fragments)), -1)[classes.path_class]
-        counts, fits = np.full((len(gene), 2), [0, -1]), np.full(len(annotation.transcripts), -1)
+        counts, fits = np.full((len(gene), 2), [0.0, -1.0]), np.full(len(annotation.transcripts), -1)
         paths = table.block_offsets, table.blocks, table.cores, table.mates, table.fragments
         _count_edges(*paths, path_class, *classes.transcripts, *models.segment_exons, edges, fits, counts)
         return counts[:, 0]

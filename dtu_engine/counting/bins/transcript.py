@@ -8,10 +8,11 @@ import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.compute.runtime import Runtime
-from dtu_engine.counting.abundance import Mixture, effective_lengths
+from dtu_engine.counting.abundance import Mixture
 from dtu_engine.counting.alignments import Alignments
+from dtu_engine.counting.bias.libraries import survey_libraries
 from dtu_engine.counting.bins._shared import as_matrix
-from dtu_engine.counting.compatibility import classify
+from dtu_engine.counting.evidence import gather_evidence
 from dtu_engine.counting.scaling import scale
 from dtu_engine.counting.segments import GeneModels
 from dtu_engine.counts import Counts, Layer
@@ -20,21 +21,33 @@ from dtu_engine.settings import Settings
 
 def count(alignments: Alignments, annotation: Annotation, settings: Settings, runtime: Runtime) -> Counts:
     """The layer `variance` is there with two or more bootstraps, which redraw each class's fragments."""
-    models, bases = alignments.models(annotation), annotation.transcript_lengths
+    models = alignments.models(annotation)
+    libraries = survey_libraries(alignments, models, runtime.stage(0, 0.5, ""))
 
     def estimate(sample: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        table, report = alignments.table(sample), alignments.reports[sample]
-        classes, lengths = classify(table, report.strand or "none", models), effective_lengths(table, bases)
-        mixture = Mixture.arrange(classes.transcripts, lengths)
-        reads = mixture.estimate(classes.fragments)
+        library, report = libraries.samples[sample], alignments.reports[sample]
+        bias = libraries.bias(sample) if settings.correction else None
+        if bias is None and settings.bootstraps < 2:
+            return library.reads, library.lengths, np.zeros(len(library.reads))
+        evidence = gather_evidence(alignments.table(sample), report.strand or "none", models, bias)
+        mixture = Mixture.arrange(evidence)
+        reads = mixture.estimate(evidence.fragments)
         rng = np.random.default_rng([settings.seed, zlib.crc32(report.sample.encode())])
-        return reads, lengths, _bootstrap_variance(mixture, classes.fragments, reads, settings.bootstraps, rng)
+        return (
+            reads,
+            evidence.lengths,
+            _bootstrap_variance(mixture, evidence.fragments, reads, settings.bootstraps, rng),
+        )
 
-    samples = runtime.map(estimate, range(len(alignments.samples)))
+    samples = runtime.stage(0.5, 1, "").map(estimate, range(len(alignments.samples)))
     reads, lengths, variance = (as_matrix(list(columns)) for columns in zip(*samples, strict=True))
     arrays = {"reads": reads, "length": lengths} | ({"variance": variance} if settings.bootstraps > 1 else {})
     if alignments.scaling == "none" or alignments.long_reads:
-        arrays["values"] = reads
+        # What a more degraded sample loses of a long isoform is no change in its usage.
+        even = as_matrix([library.lengths for library in libraries.samples])
+        arrays["values"] = reads * (factors := (lengths / even).mean(axis=1, keepdims=True) / (lengths / even))
+        if "variance" in arrays:
+            arrays["variance"] *= factors**2
     else:
         arrays["abundance"] = reads / lengths
         scale(arrays, annotation.transcripts["gene_id"], alignments.scaling)

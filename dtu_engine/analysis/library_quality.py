@@ -1,0 +1,144 @@
+"""Describing the libraries' quality, saying where it follows a contrast, and marking calls that need the correction."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from dtu_engine.analysis.apply import apply_method
+from dtu_engine.analysis.plan import Plan
+from dtu_engine.compute.runtime import Runtime
+from dtu_engine.counting.bias.report import DECAY_SPAN, DISTANCES, LibraryQuality, SampleQuality
+from dtu_engine.counts import Counts
+from dtu_engine.design.model import Contrast, Design
+from dtu_engine.errors import Note, in_words, listing
+from dtu_engine.result import Tests
+from dtu_engine.thresholds import CALL_LEVEL
+
+if TYPE_CHECKING:
+    from dtu_engine.analysis.prefilter import Prepared
+    from dtu_engine.counting.bias.from_counts import CountDecay
+    from dtu_engine.counting.bias.libraries import Libraries
+
+DEGRADED, UNSPLICED = "degraded RNA", "unspliced RNA"
+_MEASURES = {
+    "decay": ("The loss of coverage towards the 5' end", "{:.2f} per kb", 0.05),
+    "unspliced": ("The share of unspliced RNA", "{:.0%}", 0.03),
+    "unfitted": ("The share of fragments that fit no isoform", "{:.0%}", 0.05),
+}
+"""Each measure's name, its format, and the smallest difference that is worth a warning."""
+
+
+def quality_of_alignments(libraries: "Libraries", names: tuple[str, ...], corrected: bool) -> LibraryQuality:
+    from dtu_engine.counting.bias.curve import terms
+
+    logs = None
+    if libraries.decay:
+        logs = libraries.decay.measured @ terms(np.array(DISTANCES), np.array(DISTANCES[-1])).T
+    samples = [
+        SampleQuality(
+            sample=name,
+            unspliced=None if library.long_reads else round(library.unspliced_share, 4),
+            unfitted=round(library.unfitted_share, 4),
+            **({} if logs is None else _curve(logs[number])),
+        )
+        for number, (name, library) in enumerate(zip(names, libraries.samples, strict=True))
+    ]
+    faults = {DEGRADED: libraries.curves.any(), UNSPLICED: libraries.has_unspliced}
+    applied = [fault for fault, found in faults.items() if found and corrected and libraries.biased]
+    return LibraryQuality(source="alignments", samples=samples, corrected=applied)
+
+
+def quality_of_counts(decay: "CountDecay", names: tuple[str, ...], corrected: bool) -> LibraryQuality:
+    from dtu_engine.counting.bias.from_counts import shapes
+
+    logs = decay.amounts @ np.log(shapes(np.array(DISTANCES))).T
+    samples = [SampleQuality(sample=name, **_curve(own)) for name, own in zip(names, logs, strict=True)]
+    return LibraryQuality(source="counts", samples=samples, corrected=[DEGRADED] if corrected else [])
+
+
+def _curve(logs: np.ndarray) -> dict:
+    decay = -logs[DISTANCES.index(DECAY_SPAN)] / DECAY_SPAN * 1000
+    return {"coverage": np.exp(logs).round(4).tolist(), "decay": round(float(decay), 4) + 0.0}
+
+
+def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality:
+    """Even a difference that arose by chance among the samples would pass for a change in usage, so none is tested."""
+    found = []
+    for contrast in design.contrasts:
+        for name, (words, form, smallest) in _MEASURES.items():
+            values = np.array([getattr(sample, name) for sample in quality.samples], float)
+            if np.isnan(values).any() or _span_along(values, design, contrast) < smallest:
+                continue
+            if contrast.tested is None or contrast.reference is None:
+                span = form.format(_span_along(values, design, contrast))
+                found.append(f"{words} varies by {span} with {contrast.name}.")
+            else:
+                groups = contrast.tested, contrast.reference
+                means = [f"{form.format(values[design.sample_groups == one].mean())} in {one}" for one in groups]
+                relative = ", relative to the study's mean" if quality.source == "counts" else ""
+                found.append(f"{words} is {' and '.join(means)}{relative}.")
+    return quality.model_copy(update={"differences": found})
+
+
+def _span_along(values: np.ndarray, design: Design, contrast: Contrast) -> float:
+    """The range of what the contrast adds to the fitted values; for two groups, about their difference."""
+    full, reduced = (x @ np.linalg.lstsq(x, values)[0] for x in (design.matrix, design.reduced_matrix(contrast)))
+    return float(np.ptp(full - reduced))
+
+
+def assess_quality(
+    prepared: "Prepared", plan: Plan, found: list[Tests], runtime: Runtime
+) -> tuple[LibraryQuality | None, list[Tests], list[Note]]:
+    """The quality with its differences, the tests with any columns on the correction, and what to tell the user."""
+    if prepared.quality is None:
+        return None, found, []
+    quality = _with_differences(prepared.quality, plan.design)
+    if quality.differences and prepared.uncorrected:
+        found = _with_uncorrected(found, prepared.counts, prepared.uncorrected(), plan, runtime)
+    return quality, found, [*prepared.notes, *_notes(quality, found), *_ambiguity_notes(prepared, found)]
+
+
+def _ambiguity_notes(prepared: "Prepared", found: list[Tests]) -> list[Note]:
+    called = np.any([np.asarray(tests.gene_q_value) <= CALL_LEVEL for tests in found], axis=0)
+    genes = [gene for gene in prepared.counts.gene_ids[called] if gene in prepared.ambiguous_genes]
+    if not genes:
+        return []
+    text = (
+        f"Many reads of the called genes {listing(genes)} are ambiguous: they align to other genes just as well. A "
+        "change in the level of those genes can pass for a change in usage, so check these calls on junction bins."
+    )
+    return [Note(text=text, level="warning")]
+
+
+def _with_uncorrected(
+    found: list[Tests], counts: Counts, uncorrected: Counts, plan: Plan, runtime: Runtime
+) -> list[Tests]:
+    """Test the uncorrected counts too, and add the gene columns that show the correction's part."""
+    genes, marked = pd.Index(uncorrected.gene_ids).get_indexer(counts.gene_ids), []
+    for tests, plain in zip(found, apply_method(uncorrected, plan.design, plan.settings, runtime), strict=True):
+        q = np.append(np.asarray(plain.gene_q_value), np.nan)[genes]
+        needs = (np.asarray(tests.gene_q_value) <= CALL_LEVEL) & ~(q <= CALL_LEVEL)
+        columns = tests.gene_columns | {"uncorrected_q_value": q, "needs_correction": needs}
+        marked.append(replace(tests, gene_columns=columns))
+    return marked
+
+
+def _notes(quality: LibraryQuality, found: list[Tests]) -> list[Note]:
+    faults = in_words(quality.corrected) if quality.corrected else ""
+    if not quality.differences:
+        return [Note(text=f"The counts were corrected for {faults}.")] if faults else []
+    text = f"RNA quality differs between the samples compared. {' '.join(quality.differences)} "
+    if not faults:
+        return [Note(text=text + "The counts were not corrected, so some calls may reflect quality.", level="warning")]
+    text += f"The counts were corrected for {faults}."
+    marked = [tests for tests in found if "needs_correction" in tests.gene_columns]
+    if marked:
+        gained = sum(int(tests.gene_columns["needs_correction"].sum()) for tests in marked)
+        lost = sum(
+            int(np.sum((tests.gene_columns["uncorrected_q_value"] <= CALL_LEVEL) & ~(tests.gene_q_value <= CALL_LEVEL)))  # type: ignore[operator]
+            for tests in marked
+        )
+        text += f" Calls that this removed: {lost:,}. Calls that need it, marked as needs_correction: {gained:,}."
+    return [Note(text=text, level="warning")]
