@@ -49,7 +49,7 @@ class _WithBins(click.Command):
     default=0.0,
     help="Build the bins without the isoforms under this share of their gene in every sample, such as 0.05.",
 )
-@model_options("settings", Settings, only=["bootstraps", "seed"])
+@model_options("settings", Settings, only=["correction", "bootstraps", "seed"])
 @click.option("--out", required=True, type=_TARGET, help="The count table to write, as TSV; gzipped if it ends in .gz.")
 @click.option("--qc", type=_TARGET, help="Also write each sample's layout, strand and the fate of its fragments.")
 @click.option("--filtered-gtf", type=_TARGET, help="Also write the annotation without the prefiltered isoforms.")

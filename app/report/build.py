@@ -14,6 +14,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from app import exhibits
+from app.quality_exhibits import quality_exhibits
 from app.report.figure import gene_exhibits
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.inputs import Inputs
@@ -102,6 +103,7 @@ def render_report(
         reliability=reliability,
         reliability_figures=exhibits.reliability(reliability).values() if reliability else [],
         sample_figures=_sample_figures(result),
+        quality_figures=quality_exhibits(result),
         methods=methods(result, thresholds),
         command=command,
         settings=record.settings.model_dump_json(indent=2),

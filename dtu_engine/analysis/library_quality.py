@@ -9,10 +9,10 @@ import pandas as pd
 from dtu_engine.analysis.apply import apply_method
 from dtu_engine.analysis.plan import Plan
 from dtu_engine.compute.runtime import Runtime
-from dtu_engine.counting.bias.report import DECAY_SPAN, DISTANCES, LibraryQuality, SampleQuality
+from dtu_engine.counting.bias.report import DECAY_SPAN, DISTANCES, MEASURES, LibraryQuality, SampleQuality
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
-from dtu_engine.errors import Note, in_words, listing
+from dtu_engine.errors import Note, listing
 from dtu_engine.result import Tests
 from dtu_engine.thresholds import CALL_LEVEL
 
@@ -22,12 +22,6 @@ if TYPE_CHECKING:
     from dtu_engine.counting.bias.libraries import Libraries
 
 DEGRADED, UNSPLICED = "degraded RNA", "unspliced RNA"
-_MEASURES = {
-    "decay": ("The loss of coverage towards the 5' end", "{:.2f} per kb", 0.05),
-    "unspliced": ("The share of unspliced RNA", "{:.0%}", 0.03),
-    "unfitted": ("The share of fragments that fit no isoform", "{:.0%}", 0.05),
-}
-"""Each measure's name, its format, and the smallest difference that is worth a warning."""
 
 
 def quality_of_alignments(libraries: "Libraries", names: tuple[str, ...], corrected: bool) -> LibraryQuality:
@@ -67,18 +61,17 @@ def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality
     """Even a difference that arose by chance among the samples would pass for a change in usage, so none is tested."""
     found = []
     for contrast in design.contrasts:
-        for name, (words, form, smallest) in _MEASURES.items():
+        for name, measure in MEASURES.items():
             values = np.array([getattr(sample, name) for sample in quality.samples], float)
-            if np.isnan(values).any() or _span_along(values, design, contrast) < smallest:
+            if np.isnan(values).any() or (span := _span_along(values, design, contrast)) < measure.notable:
                 continue
             if contrast.tested is None or contrast.reference is None:
-                span = form.format(_span_along(values, design, contrast))
-                found.append(f"{words} varies by {span} with {contrast.name}.")
-            else:
-                groups = contrast.tested, contrast.reference
-                means = [f"{form.format(values[design.sample_groups == one].mean())} in {one}" for one in groups]
-                relative = ", relative to the study's mean" if quality.source == "counts" else ""
-                found.append(f"{words} is {' and '.join(means)}{relative}.")
+                found.append(f"{measure.in_sentence} varies by {span:{measure.format}} with '{contrast.name}'.")
+                continue
+            groups = contrast.tested, contrast.reference
+            means = [f"{values[design.sample_groups == one].mean():{measure.format}} in '{one}'" for one in groups]
+            relative = ", relative to the study's mean" if quality.source == "counts" else ""
+            found.append(f"{measure.in_sentence} is {' and '.join(means)}{relative}.")
     return quality.model_copy(update={"differences": found})
 
 
@@ -126,19 +119,14 @@ def _with_uncorrected(
 
 
 def _notes(quality: LibraryQuality, found: list[Tests]) -> list[Note]:
-    faults = in_words(quality.corrected) if quality.corrected else ""
     if not quality.differences:
-        return [Note(text=f"The counts were corrected for {faults}.")] if faults else []
-    text = f"RNA quality differs between the samples compared. {' '.join(quality.differences)} "
-    if not faults:
-        return [Note(text=text + "The counts were not corrected, so some calls may reflect quality.", level="warning")]
-    text += f"The counts were corrected for {faults}."
-    marked = [tests for tests in found if "needs_correction" in tests.gene_columns]
-    if marked:
-        gained = sum(int(tests.gene_columns["needs_correction"].sum()) for tests in marked)
-        lost = sum(
-            int(np.sum((tests.gene_columns["uncorrected_q_value"] <= CALL_LEVEL) & ~(tests.gene_q_value <= CALL_LEVEL)))  # type: ignore[operator]
-            for tests in marked
-        )
-        text += f" Calls that this removed: {lost:,}. Calls that need it, marked as needs_correction: {gained:,}."
+        return [Note(text=quality.summary)] if quality.corrected else []
+    text = quality.summary
+    if "needs_correction" in found[0].gene_columns:
+        gained = lost = 0
+        for tests in found:
+            called, columns = np.asarray(tests.gene_q_value) <= CALL_LEVEL, tests.gene_columns
+            gained += int(columns["needs_correction"].sum())
+            lost += int(np.sum((columns["uncorrected_q_value"] <= CALL_LEVEL) & ~called))
+        text += f" Calls that this removed: {lost:,}. Calls that depend on it, marked 'needs_correction': {gained:,}."
     return [Note(text=text, level="warning")]

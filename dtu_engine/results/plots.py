@@ -14,6 +14,7 @@ from pydantic import Field
 from dtu_engine.errors import InputError, listing
 from dtu_engine.results.file import Level, ResultFile
 from dtu_engine.results.gene import load_gene
+from dtu_engine.results.quality import coverage_table, quality_table
 from dtu_engine.results.rows import Thresholds, hit_rows, hits
 from dtu_engine.results.search import find_gene, gene_labels
 from dtu_engine.views import outcomes
@@ -239,7 +240,7 @@ PLOTS: dict[str, Callable[[ResultFile, PlotQuery], pd.DataFrame]] = {
         *(fate, p_values, qq, variance, design_matrix, gene, gene_model, heat_map),
         *(sample_table, reads, fragment_lengths, pca, variance_explained, loadings, distances, densities, pair),
     )
-}
+} | {"quality": quality_table, "quality-coverage": coverage_table}
 
 
 def plot_table(result: ResultFile, name: str, query: PlotQuery) -> pd.DataFrame:

@@ -37,6 +37,9 @@ def describe_methods(
 
     of_usage, noun = method.of_usage, FEATURE_NOUNS[record.feature_kind]
     sentences = [_samples(record), _source(record)]
+    if record.quality and record.quality.corrected:
+        faults, source = in_words(record.quality.corrected), record.quality.source
+        sentences.append(f"Counts were corrected for each sample's {faults}, as estimated from the {source}.")
     if settings.filter and settings.filter != "none":
         rule, threshold = FILTERS[settings.filter], settings.filter_threshold or 0
         paper = cite(rule.citation)

@@ -67,6 +67,9 @@ def _gene_details(view: View, named: bool) -> list[Column]:
     if view.result.of_usage:
         if view.result.record.feature_kind == "transcript" and view.tested:
             columns.append(column("switch", "Switch", minWidth=85, **_shown_by("params.value ? 'Yes' : ''")))
+        if "needs_correction" in view.result.table("genes"):
+            mark = _shown_by("params.value ? 'Yes' : ''")
+            columns.append(column("needs_correction", "Needs quality correction", minWidth=130, **mark))
         columns.append(column("log2_fold_change", "Expression, log₂ fold", "signed", minWidth=115))
         columns += [column("expression_q_value", "Expression q\u2011value", "p_value", minWidth=115)] * view.tested
     return columns + [column("gene_id", "Gene ID", minWidth=180)] * named

@@ -1,34 +1,93 @@
 """The quality of a study's libraries, as it is kept with a result."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from dtu_engine.errors import in_words
+from dtu_engine.import_report import ImportReport
 
 DISTANCES = (0, 250, 500, 750, 1000, 1500, 2000, 2500, 3000, 3500, 4000)
 """Bases from the 3' end of a transcript as long as the last, at which coverage is given."""
 DECAY_SPAN = 2000
 
 
+class Measure(NamedTuple):
+    title: str
+    axis: str
+    meaning: str
+    in_sentence: str
+    format: str
+    notable: float
+    """The smallest difference between groups that is worth a warning."""
+
+
+MEASURES = {
+    "decay": Measure(
+        "Degradation",
+        "Fall in log coverage per kb",
+        "Over the last 2 kb of a transcript; at 0.35, coverage halves over that distance.",
+        "The fall in log coverage per kb from the 3' end",
+        ".2f",
+        0.05,
+    ),
+    "unspliced": Measure(
+        "Unspliced RNA",
+        "Share of fragments from genes",
+        "Pre-mRNA, judged from the reads in introns that no isoform retains.",
+        "The share of unspliced RNA",
+        ".1%",
+        0.03,
+    ),
+    "unfitted": Measure(
+        "Fragments that fit no isoform",
+        "Share of fragments in exons",
+        "They come from pre-mRNA or from isoforms that the annotation lacks, and count for no transcript.",
+        "The share of fragments that fit no isoform",
+        ".1%",
+        0.05,
+    ),
+}
+
+
 class SampleQuality(BaseModel):
     """A measure is missing where the data cannot give it."""
 
     sample: str
-    coverage: list[float] | None = None
-    """At each of the `distances`, over that at the 3' end."""
-    decay: float | None = None
-    """The fall in log coverage per kb, over the last 2 kb. Zero is even coverage."""
-    unspliced: float | None = None
-    """Of the fragments from genes, the share that comes from pre-mRNA."""
-    unfitted: float | None = None
-    """Of the uniquely mapped fragments in exons, the share that fits no isoform."""
+    coverage: list[float] | None = Field(default=None, description="At each distance, over that at the 3' end.")
+    decay: float | None = Field(default=None, description="The fall in log coverage per kb, over the last 2 kb.")
+    unspliced: float | None = Field(default=None, description="Of the fragments from genes, the share from pre-mRNA.")
+    unfitted: float | None = Field(
+        default=None, description="Of the uniquely mapped fragments in exons, the share that fits no isoform."
+    )
 
 
 class LibraryQuality(BaseModel):
-    source: Literal["alignments", "counts"]
-    """From counts, coverage and decay are relative to the study's mean."""
-    distances: list[int] = list(DISTANCES)
+    source: Literal["alignments", "counts"] = Field(
+        description="From counts, coverage and decay are relative to the study's mean."
+    )
+    distances: list[int] = Field(default=list(DISTANCES), description="Bases from the 3' end.")
     samples: list[SampleQuality]
-    corrected: list[str] = []
-    """What the counts were corrected for: "degraded RNA", "unspliced RNA"."""
-    differences: list[str] = []
-    """A sentence for each measure that differs along a contrast."""
+    corrected: list[str] = Field(default=[], description="What the counts were corrected for.")
+    differences: list[str] = Field(default=[], description="A sentence for each measure that follows a contrast.")
+
+    @property
+    def summary(self) -> str:
+        done = f"The counts were corrected for {in_words(self.corrected)}." if self.corrected else ""
+        if not self.differences:
+            return f"No clear difference in RNA quality was found between the samples compared. {done}".strip()
+        done = done or "The counts were not corrected, so some calls may reflect quality."
+        return " ".join(["RNA quality differs between the samples compared.", *self.differences, done])
+
+
+def why_no_quality(imported: ImportReport) -> str:
+    if imported.has_alignments:
+        return "Quality is measured by tests of usage, and was not by earlier versions. Run such an analysis again."
+    if imported.feature_kind != "transcript":
+        return "These counts do not show RNA quality. Start from the alignments, or from transcript counts."
+    if not imported.has_annotation:
+        return "Transcript counts show degraded RNA only together with their gene models. Add the annotation."
+    return (
+        "From transcript counts, degraded RNA is measured in short reads, in a test of usage, and with 100 or more "
+        "expressed genes. If that holds here, an earlier version ran this analysis: run it again."
+    )

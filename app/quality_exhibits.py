@@ -1,0 +1,29 @@
+"""The figures of RNA quality, which the tab Quality and the report both show."""
+
+from app.exhibits import Exhibit
+from app.figures.quality import coverage_figure, measure_figure
+from dtu_engine.counting.bias.report import MEASURES
+from dtu_engine.results.file import ResultFile
+from dtu_engine.results.quality import coverage_table, quality_table
+
+_AS_TSV = {"format": "tsv"}
+
+
+def quality_exhibits(result: ResultFile) -> list[Exhibit]:
+    """None where the data show nothing about quality."""
+    if result.record.quality is None:
+        return []
+    relative, shown = result.record.quality.source == "counts", []
+    if not (curves := coverage_table(result)).empty:
+        caption = "One line per sample, for a transcript of 4 kb. Intact RNA gives a flat line."
+        if relative:
+            caption = "One line per sample, inferred from the counts. Only differences between samples can be seen."
+        figure = coverage_figure(curves, result.design, relative)
+        shown.append(Exhibit("Coverage from 5′ to 3′", figure, caption, "plots/quality-coverage", _AS_TSV))
+    table = quality_table(result)
+    for name in table.columns.drop("group"):
+        measure = MEASURES[name]
+        figure = measure_figure(table[name], result.design, measure.axis, measure.format, 2 * measure.notable)
+        caption = f"{measure.meaning} Points are samples and bars their means."
+        shown.append(Exhibit(measure.title, figure, caption, "plots/quality", _AS_TSV))
+    return shown
