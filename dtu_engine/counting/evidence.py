@@ -98,13 +98,14 @@ def _gather(table: PathTable, strand: str, models: GeneModels, bias: Bias | None
         weights = end_weights(table, models, rows.transcripts, rows.places, rows.fragments)
         return _merged(Evidence(rows.transcripts, rows.fragments, lengths, weights, np.zeros(len(rows.fragments))))
     used = np.flatnonzero(classes.tied.sizes)
-    tied, rows = classes.tied.take(used).unique()
-    fragments = np.append(classes.fragments, np.bincount(rows, table.tie_fragments[used]))
+    tied, tie_class = classes.tied.take(used).unique()
+    fragments = np.append(classes.fragments, np.bincount(tie_class, table.tie_fragments[used]))
     return Evidence(Lists.concatenate([classes.transcripts, tied]), fragments, lengths)
 
 
 def _merged(fine: Evidence) -> Evidence:
     """Only the ratios within a row matter, so rows are scaled to a largest weight of 1 and then compared."""
+    assert fine.weights is not None and fine.background is not None
     keys, largest = np.empty(fine.classes.rows, np.int64), np.empty(fine.classes.rows)
     _row_keys(*fine.classes, fine.weights, fine.background, keys, largest)
     row_class, distinct = pd.factorize(keys)

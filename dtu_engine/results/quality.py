@@ -11,14 +11,14 @@ def quality_table(result: ResultFile, _query: object = None) -> pd.DataFrame:
     samples = result.record.quality.samples if result.record.quality else []
     index = pd.Index([sample.sample for sample in samples], name="sample")
     table = pd.DataFrame({name: [getattr(sample, name) for sample in samples] for name in MEASURES}, index, dtype=float)
-    table.insert(0, "group", result.design.sample_groups[index].astype(str).to_numpy())
-    return table.dropna(axis=1, how="all")
+    table = table.dropna(axis=1, how="all")
+    table.insert(0, "group", result.design.sample_groups.loc[index].astype(str).to_numpy())
+    return table
 
 
 def coverage_table(result: ResultFile, _query: object = None) -> pd.DataFrame:
     """Bases from the 3' end by samples: the coverage over that at the end. Empty if too few genes show it."""
     quality = result.record.quality
-    if quality is None:
-        return pd.DataFrame()
-    curves = {sample.sample: sample.coverage for sample in quality.samples if sample.coverage}
-    return pd.DataFrame(curves, pd.Index(quality.distances, name="bases_from_3_prime_end"))
+    curves = {sample.sample: sample.coverage for sample in quality.samples if sample.coverage} if quality else {}
+    distances = quality.distances if quality and curves else []
+    return pd.DataFrame(curves, pd.Index(distances, dtype=int, name="bases_from_3_prime_end"))

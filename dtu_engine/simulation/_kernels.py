@@ -8,14 +8,18 @@ import numpy as np
 from dtu_engine.compute.accelerate import inline, kernel
 
 # Columns of the table of reads.
-TEMPLATE, EXON, START, END, LENGTH, FLAG, FRAGMENT = range(7)
+TEMPLATE, EXON, START, END, LENGTH, FLAG, FRAGMENT, PLACES = range(8)
+READ_COLUMNS = 8
 # Columns of the table of templates.
 CHROM, FIRST_EXON, LAST_EXON, BASES, MINUS, ORIGIN = range(6)
 
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = 1, 2, 4, 8, 16, 32, 64, 128
+SECONDARY = 256
+LONGEST_READ = 30_000
 NAME_BYTES = 15
 FIXED_BYTES = 36 + NAME_BYTES + 8
 _ERROR_RATE = 0.002
+_SHORTEST_LONG_READ = 300
 
 
 @inline
@@ -45,6 +49,7 @@ def place_reads(
     templates: np.ndarray,
     exon_ends: np.ndarray,
     spliced_ends: np.ndarray,
+    rates: np.ndarray,
     length_cdf: np.ndarray,
     read_length: int,
     mates: int,
@@ -52,15 +57,26 @@ def place_reads(
     seed: int,
     reads: np.ndarray,
 ) -> None:
-    """Fill `reads` with `mates` adjacent rows per fragment. `spliced_ends` are exon ends within their template."""
+    """Fill `reads` with `mates` adjacent rows per fragment. `spliced_ends` are exon ends within their template.
+
+    `rates` are each template's breaks per base. A `read_length` of 0 gives long reads, from the 3' end to a break.
+    """
     for i in range(len(fragments)):
         fragment, template = fragments[i], template_of[i]
         bases, last_exon = templates[template, BASES], templates[template, LAST_EXON]
-        longest = min(bases, len(length_cdf) - 1)
-        size = _first_above(length_cdf, 0, longest, _random(seed, fragment, 0) * length_cdf[longest])
-        offset = int(_random(seed, fragment, 1) * (bases - size + 1))
-        first_is_reverse = (_random(seed, fragment, 2) < sense_share) == (templates[template, MINUS] == 1)
-        length = min(size, read_length)
+        rate, minus, chance = rates[template], templates[template, MINUS] == 1, _random(seed, fragment, 1)
+        if read_length:
+            longest = min(bases, len(length_cdf) - 1)
+            size = _first_above(length_cdf, 0, longest, _random(seed, fragment, 0) * length_cdf[longest])
+            length, offset = min(size, read_length), int(chance * (bases - size + 1))
+            if rate:
+                from_3_end = min(int(-np.log1p(chance * np.expm1(-rate * (bases - size + 1))) / rate), bases - size)
+                offset = from_3_end if minus else bases - size - from_3_end
+        else:
+            unbroken = _SHORTEST_LONG_READ - np.log1p(-chance) / max(rate, 1e-12)
+            length = size = int(min(unbroken, min(bases, LONGEST_READ)))
+            offset = 0 if minus else bases - size
+        first_is_reverse = (_random(seed, fragment, 2) < sense_share) == minus
         for mate in range(mates):
             reverse = first_is_reverse != (mate == 1)
             start = offset + size - length if reverse else offset
@@ -76,7 +92,7 @@ def place_reads(
             reads[row, TEMPLATE], reads[row, EXON], reads[row, FRAGMENT] = template, exon, fragment
             reads[row, START] = exon_ends[exon] - spliced_ends[exon] + start
             reads[row, END] = exon_ends[last] - spliced_ends[last] + start + length
-            reads[row, LENGTH], reads[row, FLAG] = length, flag
+            reads[row, LENGTH], reads[row, FLAG], reads[row, PLACES] = length, flag, 1
 
 
 @inline
@@ -114,7 +130,7 @@ def encode_reads(
 
     `genome` holds BAM's base codes and is read at `position & genome_mask`; if it is empty, reads have no bases.
     """
-    at, bases = 0, np.zeros(1024, np.uint8)
+    at, bases = 0, np.zeros(LONGEST_READ + 1, np.uint8)
     for done in range(len(order)):
         row = order[done]
         template, flag, length = reads[row, TEMPLATE], reads[row, FLAG], reads[row, LENGTH]
@@ -166,7 +182,7 @@ def encode_reads(
             at += length
 
         if aligned:
-            _put(out, at, 0x0143484E)  # NH:C:1
+            _put(out, at, reads[row, PLACES] << 24 | 0x43484E)  # NH:C:
             at += 4
             if operations > 1:
                 _put(out, at, 0x2D415358 if templates[template, MINUS] else 0x2B415358)  # XS:A:- or XS:A:+
@@ -180,7 +196,8 @@ def encode_reads(
         _put(out, record, at - record - 4)
         _put(out, record + 4, chrom)
         _put(out, record + 8, start)
-        _put(out, record + 12, _index_bin(start, end) << 16 | (60 if aligned else 0) << 8 | NAME_BYTES)
+        mapq = 60 if aligned and reads[row, PLACES] == 1 else 0
+        _put(out, record + 12, _index_bin(start, end) << 16 | mapq << 8 | NAME_BYTES)
         _put(out, record + 16, flag << 16 | operations)
         _put(out, record + 20, length if len(genome) else 0)
         _put(out, record + 24, mate_chrom)

@@ -15,6 +15,7 @@ import pandas as pd
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.errors import InputError, listing
 from dtu_engine.simulation import _kernels as k
+from dtu_engine.simulation.faults import Damage, damaged_counts, repeated_exons
 from dtu_engine.simulation.fragments import length_distribution
 from dtu_engine.simulation.scenario import Scenario
 
@@ -23,6 +24,7 @@ _BLOCK_BYTES = 0xFF00
 _BLOCK_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 _END_OF_FILE = _BLOCK_HEADER + bytes.fromhex("1b0003000000000000000000")
 _MARGIN = 1000
+_USUAL_LONG_READ = 3000
 _STAND_IN_BASES = 1 << 22
 _SENSE_SHARE = {"none": 0.5, "forward": 1.0, "reverse": 0.0}
 
@@ -31,8 +33,8 @@ _SENSE_SHARE = {"none": 0.5, "forward": 1.0, "reverse": 0.0}
 class Templates:
     """Everything that fragments come from, in genomic order.
 
-    The genome is cut into regions that no transcript crosses. Each holds its transcripts and then one unspliced
-    template for aligned background. The very last template stands for fragments that do not align.
+    The genome is cut into regions that no transcript crosses. Each holds its transcripts, their pre-mRNAs, and one
+    unspliced template for aligned background. The very last template stands for fragments that do not align.
     """
 
     chromosomes: dict[str, int]
@@ -43,10 +45,14 @@ class Templates:
     spliced_ends: np.ndarray
     transcript_rows: np.ndarray
     """For each transcript of the annotation, its template."""
+    precursor_rows: np.ndarray
+    """And that of its pre-mRNA."""
     background_rows: np.ndarray
     """The last template of each region."""
     genome: np.ndarray
     genome_mask: int
+    repeats: np.ndarray
+    """In columns: each repeated exon's start and end along all chromosomes, and its copy's distance and template."""
 
 
 def build_templates(annotation: Annotation, scenario: Scenario, genome_file: Path | None = None) -> Templates:
@@ -67,22 +73,27 @@ def build_templates(annotation: Annotation, scenario: Scenario, genome_file: Pat
     region_chrom = np.searchsorted(origins, cuts[:-1], side="right") - 1
     region_starts = cuts[:-1] - origins[region_chrom]
 
-    exon_starts = np.concatenate([annotation.exon_starts, region_starts, [0]])
-    exon_ends = np.concatenate([annotation.exon_ends, region_starts + np.diff(cuts), [2 * _MARGIN]])
-    offsets = np.append(annotation.exon_offsets, len(annotation.exon_starts) + 1 + np.arange(len(cuts)))
+    exon_starts = np.concatenate([annotation.exon_starts, starts, region_starts, [0]])
+    exon_ends = np.concatenate([annotation.exon_ends, ends, region_starts + np.diff(cuts), [2 * _MARGIN]])
+    offsets = np.append(annotation.exon_offsets, len(annotation.exon_starts) + 1 + np.arange(len(chrom) + len(cuts)))
     spliced = np.cumsum(exon_ends - exon_starts)
     spliced -= np.repeat(np.append(0, spliced)[offsets[:-1]], np.diff(offsets))
-    all_chroms = np.concatenate([chrom, region_chrom, [-1]])
-    minus = np.append(annotation.transcripts["strand"] == "-", np.arange(len(cuts)) % 2)
+    all_chroms = np.concatenate([chrom, chrom, region_chrom, [-1]])
+    minus = np.append(np.tile(annotation.transcripts["strand"] == "-", 2), np.arange(len(cuts)) % 2)
     table = np.column_stack(
         [all_chroms, offsets[:-1], offsets[1:] - 1, spliced[offsets[1:] - 1], minus, origins[all_chroms]]
     )
-    region = np.append(np.searchsorted(cuts, origins[chrom] + starts, side="right") - 1, np.arange(len(cuts)))
-    by_region = np.argsort(region, kind="stable")
-    rows = np.argsort(by_region)
+    region = np.searchsorted(cuts, origins[chrom] + starts, side="right") - 1
+    by_region = np.argsort(np.concatenate([region, region, np.arange(len(cuts))]), kind="stable")
+    own, precursors, background = np.split(np.argsort(by_region)[:-1], [len(chrom), 2 * len(chrom)])
     mask = -1 if genome_file else _STAND_IN_BASES - 1
-    own, background = rows[: len(chrom)], rows[len(chrom) : -1]
-    return Templates(chromosomes, table[by_region], exon_starts, exon_ends, spliced, own, background, genome, mask)
+
+    exons = repeated_exons(annotation, scenario.repeats, np.random.default_rng([scenario.seed, *b"repeats"]))
+    owner = exons["transcript"].to_numpy()
+    places = exons[["start", "end"]].to_numpy() + origins[chrom[owner], None]
+    repeats = np.column_stack([places, exons["shift"], precursors[owner]])[np.argsort(places[:, 0])]
+    models = table[by_region], exon_starts, exon_ends, spliced
+    return Templates(chromosomes, *models, own, precursors, background, genome, mask, repeats)
 
 
 def _read_genome(path: Path, reach: dict[str, int]) -> tuple[dict[str, int], np.ndarray]:
@@ -111,10 +122,9 @@ def _read_genome(path: Path, reach: dict[str, int]) -> tuple[dict[str, int], np.
 def check_room(folder: Path, fragments: float, scenario: Scenario, has_genome: bool) -> None:
     """Refuse reads that would fill the disk. The sizes per read are a little above those measured."""
     has_bases = has_genome or scenario.sequences
-    per_read = (22 if scenario.compression else 70) + has_bases * scenario.read_length * (
-        0.6 if scenario.compression else 1.5
-    )
-    copies = (2 - scenario.single_end) * (2 if scenario.output == "fastq" else 1)
+    bases = _USUAL_LONG_READ if scenario.long_reads else scenario.read_length
+    per_read = (22 if scenario.compression else 70) + has_bases * bases * (0.6 if scenario.compression else 1.5)
+    copies = scenario.mates * (2 if scenario.output == "fastq" else 1)
     needed, free = fragments / (1 - scenario.background) * copies * per_read, shutil.disk_usage(folder).free
     if needed > 0.9 * free:
         raise InputError(
@@ -123,11 +133,17 @@ def check_room(folder: Path, fragments: float, scenario: Scenario, has_genome: b
         )
 
 
-def write_bam(path: Path, templates: Templates, counts: np.ndarray, scenario: Scenario, seed: int) -> None:
-    """Write `counts[t]` fragments of each transcript t, and the scenario's background."""
+def write_bam(
+    path: Path, templates: Templates, counts: np.ndarray, damage: Damage, scenario: Scenario, seed: int
+) -> None:
+    """Write `counts[t]` fragments of each transcript t, as the damage leaves them, and the scenario's background."""
     rng = np.random.default_rng(seed)
     fragments = np.zeros(len(templates.table), np.int64)
-    fragments[templates.transcript_rows] = counts
+    own, precursors = templates.transcript_rows, templates.precursor_rows
+    sizes = templates.table[own, k.BASES], templates.table[precursors, k.BASES]
+    fragments[own], fragments[precursors] = damaged_counts(counts, *sizes, damage, scenario, seed)
+    rates = np.zeros(len(fragments))
+    rates[own] = damage.rates
     background = round(counts.sum() * scenario.background / (1 - scenario.background))
     if scenario.aligned_background:
         bases = templates.table[templates.background_rows, k.BASES]
@@ -137,17 +153,20 @@ def write_bam(path: Path, templates: Templates, counts: np.ndarray, scenario: Sc
     in_order = not scenario.unsorted and scenario.output != "fastq"
     chunks = _sorted_chunks(templates, fragments) if in_order else _shuffled_chunks(fragments)
     qualities = _qualities(rng) if len(templates.genome) else np.zeros(0, np.uint8)
-    length_cdf, mates = length_distribution(scenario.fragment_length), 2 - scenario.single_end
-    library = length_cdf, scenario.read_length, mates, _SENSE_SHARE[scenario.strand], seed
+    length_cdf, mates = length_distribution(scenario.fragment_length), scenario.mates
+    read_length = 0 if scenario.long_reads else scenario.read_length
+    library = rates, length_cdf, read_length, mates, _SENSE_SHARE[scenario.strand], seed
     gene_models = templates.table, templates.exon_starts, templates.exon_ends
     buffer = np.empty(16 * _BLOCK_BYTES, np.uint8)
     with path.open("wb") as file:
         _write_blocks(file, _header(templates.chromosomes, in_order), scenario.compression)
         for numbers, sources in chunks:
-            reads = np.empty((len(numbers) * mates, 7), np.int64)
+            reads = np.empty((len(numbers) * mates, k.READ_COLUMNS), np.int64)
             k.place_reads(
                 numbers, sources, templates.table, templates.exon_ends, templates.spliced_ends, *library, reads
             )
+            if len(templates.repeats):
+                reads = _with_second_places(reads, templates, mates)
             order = np.arange(len(reads))
             if in_order and templates.table[sources[0], k.CHROM] >= 0:
                 order = np.sort(reads[:, k.START] << 31 | order) & (1 << 31) - 1
@@ -158,6 +177,23 @@ def write_bam(path: Path, templates: Templates, counts: np.ndarray, scenario: Sc
                 _write_blocks(file, buffer.data[:size], scenario.compression)
                 order = order[done:]
         file.write(_END_OF_FILE)
+
+
+def _with_second_places(reads: np.ndarray, templates: Templates, mates: int) -> np.ndarray:
+    """Give each fragment that lies within a repeated exon a secondary alignment to the copy."""
+    chrom, origin = templates.table[reads[:, k.TEMPLATE]][:, [k.CHROM, k.ORIGIN]].T
+    start, end = reads[:, k.START] + origin, reads[:, k.END] + origin
+    nearest = np.searchsorted(templates.repeats[:, 0], start, side="right") - 1
+    low, high, shift, template = templates.repeats[nearest].T
+    inside = (chrom >= 0) & (start >= low) & (end <= high) & (end - start == reads[:, k.LENGTH])
+    by_fragment = np.where(inside, nearest, -1).reshape(-1, mates)
+    repeated = np.repeat((by_fragment == by_fragment[:, :1]).all(axis=1), mates) & inside
+    reads[repeated, k.PLACES] = 2
+    copies = reads[repeated]
+    copies[:, [k.START, k.END]] += shift[repeated, None]
+    copies[:, k.TEMPLATE], copies[:, k.EXON] = template[repeated], templates.table[template[repeated], k.FIRST_EXON]
+    copies[:, k.FLAG] |= k.SECONDARY
+    return np.concatenate([reads, copies])
 
 
 def _sorted_chunks(templates: Templates, fragments: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -92,6 +92,12 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     missing_transcripts: float = Field(0, ge=0, le=0.9, description="The share left out of the written annotation.")
     background: float = Field(0.05, ge=0, le=0.9, description="The share of fragments that come from no transcript.")
     aligned_background: bool = Field(False, description="Spread those over the genome; otherwise they do not align.")
+    decay: float = Field(0, ge=0, le=5, description="Degraded RNA: the fall in log coverage per kb from the 3' end.")
+    extra_decay: float = Field(0, ge=0, le=5, description="Added to that in all groups but the first.")
+    unspliced: float = Field(0, ge=0, le=0.5, description="The share of fragments that come from pre-mRNA.")
+    extra_unspliced: float = Field(0, ge=0, le=0.4, description="Added to that in all groups but the first.")
+    repeats: float = Field(0, ge=0, le=1, description="The share of genes with an exon whose reads align twice.")
+    long_reads: bool = Field(False, description="One read per molecule, from its 3' end to where decay cut it.")
     read_length: int = Field(101, ge=20, le=300, description="Bases per read.")
     fragment_length: int = Field(250, ge=50, le=1000, description="Mean bases per fragment; the SD is a fifth of it.")
     single_end: bool = Field(False, description="One read per fragment.")
@@ -117,7 +123,14 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
             raise ValueError("donors can miss visits only if there are several samples per donor")
         if self.level == "gene" and (self.output != "counts" or self.dtu_genes or self.missing_transcripts):
             raise ValueError("gene counts have no reads, isoform switches or missing transcripts")
+        faults = self.decay, self.extra_decay, self.unspliced, self.extra_unspliced, self.repeats, self.long_reads
+        if any(faults) and self.output == "counts":
+            raise ValueError("decay, unspliced RNA, repeats and long reads show in reads, so choose the output 'bam'")
         return self
+
+    @property
+    def mates(self) -> int:
+        return 1 if self.single_end or self.long_reads else 2
 
 
 class SimulationRecord(BaseModel):

@@ -16,6 +16,7 @@ from dtu_engine.io.tsv import write_tsv
 from dtu_engine.readers.ids import match_ids
 from dtu_engine.simulation import expression, truth
 from dtu_engine.simulation.expression import Profile
+from dtu_engine.simulation.faults import draw_damage
 from dtu_engine.simulation.fragments import effective_lengths
 from dtu_engine.simulation.genes import generate_annotation
 from dtu_engine.simulation.organisms import ORGANISMS
@@ -33,7 +34,7 @@ class Simulation:
     samples: pd.DataFrame
     """The sheet, indexed by sample name."""
     counts: Counts
-    """The fragments that each transcript really gave, background aside."""
+    """The fragments that each transcript really gave, background aside; with faults, those that sound RNA would."""
     truth: pd.DataFrame
     """A row per gene, with `truth.TRUTH_COLUMNS`."""
     transcripts: pd.DataFrame | None = None
@@ -100,15 +101,19 @@ class Simulation:
         check_room(folder, self.counts.select_samples(list(files)).values.sum(), self.scenario, self.genome is not None)
         templates = build_templates(self.full_annotation, self.scenario, self.genome)
         seeds = random_stream(self.scenario, "reads").integers(2**62, size=len(self.samples)).tolist()
+        groups = self.samples["condition"].to_numpy()
+        rng = random_stream(self.scenario, "damage")
+        damage = draw_damage(self.scenario, self.full_annotation, groups == groups[0], rng)
 
         def write(sample: str) -> None:
             column = self.counts.samples.index(sample)
-            write_bam(files[sample], templates, self.counts.values[:, column], self.scenario, seeds[column])
+            counts = self.counts.values[:, column]
+            write_bam(files[sample], templates, counts, damage[column], self.scenario, seeds[column])
 
         runtime.map(write, list(files), "Writing reads")
         if self.scenario.output == "fastq":
             for path in files.values():
-                write_fastq(path, self.scenario.single_end)
+                write_fastq(path, self.scenario.mates == 1)
         return files
 
     def count_dataset(self) -> Dataset:
@@ -208,6 +213,8 @@ def _transcript_profile(scenario: Scenario, annotation: Annotation, observed: Co
     features = annotation.transcripts[[*names]].rename(columns=names)
     gene = pd.factorize(features["gene_id"])[0]
     lengths = effective_lengths(annotation.transcript_lengths, scenario.fragment_length)
+    if scenario.long_reads:
+        lengths = np.ones(len(lengths))
     if observed is None:
         rng = random_stream(scenario, "profile")
         return features, expression.generate_profile(ORGANISMS[scenario.organism], gene, lengths, rng), ()

@@ -52,6 +52,7 @@ _FOLDED = {
         *("read_length", "fragment_length", "strand", "background", "compression"),
         *("single_end", "aligned_background", "unsorted", "sequences"),
     ),
+    "Faults of real libraries": ("decay", "extra_decay", "unspliced", "extra_unspliced", "repeats", "long_reads"),
 }
 _LABELS = {"dtu_genes": "Genes that switch", "expression_genes": "Genes that change level", "plant": "Plant switches"}
 _PROPS: dict[str, dict[str, Any]] = {
