@@ -2,7 +2,7 @@
 
 from app.exhibits import Exhibit
 from app.figures.quality import coverage_figure, measure_figure
-from dtu_engine.counting.bias.report import MEASURES
+from dtu_engine.quality_report import MEASURES
 from dtu_engine.results.file import ResultFile
 from dtu_engine.results.quality import coverage_table, quality_table
 

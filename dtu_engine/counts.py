@@ -12,7 +12,7 @@ import pandas as pd
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.io.storage import load_parts, save_parts
 
-Layer = Literal["variance", "reads", "length", "total", "rest_reads", "rest_length"]
+Layer = Literal["variance", "reads", "length", "total", "rest_reads", "rest_length", "shift"]
 """Optional arrays with the shape of `Counts.values`.
 
 variance     inferential (bootstrap or Gibbs) variance of `values`, on their scale
@@ -21,6 +21,7 @@ length       effective length
 total        the denominator of usage, where that is not the sum over the gene (events, exons with junctions)
 rest_reads   for an event, the reads of its other form
 rest_length  for an event, the effective length of its other form
+shift        in a dataset, the change in each usage that would correct for RNA quality
 """
 
 LENGTH_LAYERS = ("length", "rest_length")

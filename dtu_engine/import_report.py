@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.errors import Note
+from dtu_engine.quality_report import LibraryQuality
 
 
 class SampleReport(BaseModel):
@@ -31,6 +32,8 @@ class ImportReport(BaseModel):
     has_bootstraps: bool = False
     unread_alignments: str | None = None
     """The `source` of alignments that lay beside the counts that were read."""
+    quality: LibraryQuality | None = None
+    """What those alignments showed of the RNA's quality, if they were looked at for that."""
     scaling: str | None = None
     samples: list[SampleReport] = []
     notes: list[Note] = []

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FeatureKind
-from dtu_engine.counting.bias.report import LibraryQuality
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.design.model import Design, Replication
@@ -17,6 +16,7 @@ from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.io.output import Output, whole_folder
 from dtu_engine.io.tsv import write_tsv
+from dtu_engine.quality_report import LibraryQuality
 from dtu_engine.settings import RecordedSettings, Settings, as_recorded
 from dtu_engine.thresholds import CALL_LEVEL
 

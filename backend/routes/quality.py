@@ -5,7 +5,8 @@ from fastapi import APIRouter
 from backend.errors import NotFound
 from backend.routes._common import Ctx
 from backend.services.results import open_analysis
-from dtu_engine.counting.bias.report import LibraryQuality, why_no_quality
+from dtu_engine.quality_report import LibraryQuality
+from dtu_engine.results.quality import why_no_quality
 
 router = APIRouter(tags=["results"])
 

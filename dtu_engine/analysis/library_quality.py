@@ -9,52 +9,15 @@ import pandas as pd
 from dtu_engine.analysis.apply import apply_method
 from dtu_engine.analysis.plan import Plan
 from dtu_engine.compute.runtime import Runtime
-from dtu_engine.counting.bias.report import DECAY_SPAN, DISTANCES, MEASURES, LibraryQuality, SampleQuality
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.errors import Note, listing
+from dtu_engine.quality_report import MEASURES, LibraryQuality
 from dtu_engine.result import Tests
 from dtu_engine.thresholds import CALL_LEVEL
 
 if TYPE_CHECKING:
     from dtu_engine.analysis.prefilter import Prepared
-    from dtu_engine.counting.bias.from_counts import CountDecay
-    from dtu_engine.counting.bias.libraries import Libraries
-
-DEGRADED, UNSPLICED = "degraded RNA", "unspliced RNA"
-
-
-def quality_of_alignments(libraries: "Libraries", names: tuple[str, ...], corrected: bool) -> LibraryQuality:
-    from dtu_engine.counting.bias.curve import terms
-
-    logs = None
-    if libraries.decay:
-        logs = libraries.decay.measured @ terms(np.array(DISTANCES), np.array(DISTANCES[-1])).T
-    samples = [
-        SampleQuality(
-            sample=name,
-            unspliced=None if library.long_reads else round(library.unspliced_share, 4),
-            unfitted=round(library.unfitted_share, 4),
-            **({} if logs is None else _curve(logs[number])),
-        )
-        for number, (name, library) in enumerate(zip(names, libraries.samples, strict=True))
-    ]
-    faults = {DEGRADED: libraries.curves.any(), UNSPLICED: libraries.has_unspliced}
-    applied = [fault for fault, found in faults.items() if found and corrected and libraries.biased]
-    return LibraryQuality(source="alignments", samples=samples, corrected=applied)
-
-
-def quality_of_counts(decay: "CountDecay", names: tuple[str, ...], corrected: bool) -> LibraryQuality:
-    from dtu_engine.counting.bias.from_counts import shapes
-
-    logs = decay.amounts @ np.log(shapes(np.array(DISTANCES))).T
-    samples = [SampleQuality(sample=name, **_curve(own)) for name, own in zip(names, logs, strict=True)]
-    return LibraryQuality(source="counts", samples=samples, corrected=[DEGRADED] if corrected else [])
-
-
-def _curve(logs: np.ndarray) -> dict:
-    decay = -logs[DISTANCES.index(DECAY_SPAN)] / DECAY_SPAN * 1000
-    return {"coverage": np.exp(logs).round(4).tolist(), "decay": round(float(decay), 4) + 0.0}
 
 
 def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dtu_engine.analysis.library_quality import quality_of_alignments, quality_of_counts
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.bins import BINS
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import Runtime
-from dtu_engine.counting.bias.report import LibraryQuality
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.errors import Note
 from dtu_engine.filters.rules import by_usage
+from dtu_engine.import_report import ImportReport
+from dtu_engine.quality_report import LibraryQuality
 from dtu_engine.settings import Settings
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def build_counts(dataset: Dataset, samples: list[str], settings: Settings, runti
     imported = dataset.counts.select_samples(samples) if dataset.counts is not None else None
     if settings.bins is None or dataset.alignments is None:
         assert imported is not None
-        return _from_counts(imported, dataset.annotation, settings)
+        return _from_counts(imported, dataset.annotation, dataset.report, settings)
     assert dataset.annotation is not None
     return _from_alignments(dataset.alignments.select_samples(samples), imported, dataset.annotation, settings, runtime)
 
@@ -61,23 +61,50 @@ def _rare(transcripts: Counts, settings: Settings) -> frozenset[str]:
     return rare_isoforms(transcripts, threshold) if threshold else frozenset()
 
 
-def _from_counts(imported: Counts, annotation: Annotation | None, settings: Settings) -> Prepared:
+def _from_counts(imported: Counts, annotation: Annotation | None, report: ImportReport, settings: Settings) -> Prepared:
     def binned(counts: Counts) -> Prepared:
         dropped = _rare(counts, settings)
         if settings.bins is None or annotation is None:
             return Prepared(counts, dropped)
         return Prepared(pkgutil.resolve_name(BINS[settings.bins].derive)(counts, annotation.without(dropped)), dropped)
 
-    if annotation is None or imported.kind != "transcript" or not METHODS[settings.method].of_usage:
-        return binned(imported)
-    from dtu_engine.counting.bias.from_counts import correct_counts
+    plain = replace(imported, layers={name: layer for name, layer in imported.layers.items() if name != "shift"})
+    if annotation is None or imported.kind != "transcript" or not METHODS[settings.method].of_usage or _is_long(report):
+        return binned(plain)
+    notes: tuple[Note, ...] = ()
+    if report.quality:
+        by_name = {sample.sample: sample for sample in report.quality.samples}
+        quality = report.quality.model_copy(update={"samples": [by_name[name] for name in plain.samples]})
+        corrected = _shifted(plain, imported.layers["shift"]) if "shift" in imported.layers else None
+    else:
+        from dtu_engine.counting.bias.from_counts import correct_counts
 
-    if (decay := correct_counts(imported, annotation)) is None:
-        return binned(imported)
-    if decay.corrected is None or not settings.correction:
-        return replace(binned(imported), quality=quality_of_counts(decay, imported.samples, corrected=False))
-    quality = quality_of_counts(decay, imported.samples, corrected=True)
-    return replace(binned(decay.corrected), quality=quality, uncorrected=lambda: binned(imported).counts)
+        if (decay := correct_counts(plain, annotation)) is None:
+            return binned(plain)
+        quality, corrected = decay.report(plain.samples), decay.corrected
+        if report.unread_alignments:
+            text = (
+                "RNA quality was judged from the counts alone. The study's BAM files show it better, unspliced RNA "
+                "too: import the folder again, without skipping them."
+            )
+            notes = (Note(text=text),)
+    if corrected is None or not settings.correction:
+        return replace(binned(plain), quality=quality.model_copy(update={"corrected": []}), notes=notes)
+    return replace(binned(corrected), quality=quality, uncorrected=lambda: binned(plain).counts, notes=notes)
+
+
+def _is_long(report: ImportReport) -> bool:
+    from dtu_engine.readers.formats import FORMATS
+
+    return any(known.long_reads and known.label == report.format for known in FORMATS.values())
+
+
+def _shifted(counts: Counts, shifts: np.ndarray) -> Counts:
+    """Each gene keeps its total."""
+    usage = np.maximum(np.nan_to_num(counts.usage()) + shifts, 0)
+    return replace(
+        counts, values=usage * (counts.gene_totals / (counts.sum_by_gene(usage) + 1e-300))[counts.gene_index]
+    )
 
 
 def _from_alignments(
@@ -89,7 +116,7 @@ def _from_alignments(
     if bins.kind == "gene":
         return Prepared(bins.load()(alignments, annotation, settings, runtime))
     libraries = survey_libraries(alignments, alignments.models(annotation), runtime.stage(0, 0.4, "Checking coverage"))
-    quality = quality_of_alignments(libraries, alignments.samples, settings.correction)
+    quality = libraries.report(alignments.samples, settings.correction)
 
     def binned(settings: Settings, runtime: Runtime) -> Prepared:
         estimating, building = runtime.stage(0, 0.6, "Estimating isoform usage"), "Building the bins"

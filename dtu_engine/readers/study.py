@@ -29,6 +29,7 @@ from dtu_engine.readers.lanes import joined_report, lanes_note
 from dtu_engine.readers.locate import Locator
 from dtu_engine.readers.matrices import read_matrix
 from dtu_engine.readers.preview import IdMatch, Preview
+from dtu_engine.readers.quality import with_quality
 from dtu_engine.readers.sheet import Sheet, SheetRows
 
 MAX_MATCHED_TABLE_BYTES = 100 * 2**20
@@ -178,6 +179,8 @@ def _read(locator: Locator, runtime: Runtime) -> Dataset:
         estimates = _read_estimates(data, sheet, inputs, stage)
     runtime.report(0.9, "Matching the IDs")
     counts, annotation = _to_counts(estimates, data, reference, inputs, report)
+    if report.unread_alignments and annotation is not None and counts.kind == "transcript":
+        counts = with_quality(counts, annotation, locator, report, runtime.stage(0.9, 1, "Measuring RNA quality"))
     return Dataset(sheet.samples, counts, None, annotation, report)
 
 

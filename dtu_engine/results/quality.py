@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from dtu_engine.counting.bias.report import MEASURES
+from dtu_engine.import_report import ImportReport
+from dtu_engine.quality_report import MEASURES
 from dtu_engine.results.file import ResultFile
 
 
@@ -22,3 +23,16 @@ def coverage_table(result: ResultFile, _query: object = None) -> pd.DataFrame:
     curves = {sample.sample: sample.coverage for sample in quality.samples if sample.coverage} if quality else {}
     distances = quality.distances if quality and curves else []
     return pd.DataFrame(curves, pd.Index(distances, dtype=int, name="bases_from_3_prime_end"))
+
+
+def why_no_quality(imported: ImportReport) -> str:
+    if imported.has_alignments:
+        return "Quality is measured by tests of usage, and was not by earlier versions. Run such an analysis again."
+    if imported.feature_kind != "transcript":
+        return "These counts do not show RNA quality. Start from the alignments, or from transcript counts."
+    if not imported.has_annotation:
+        return "Transcript counts show degraded RNA only together with their gene models. Add the annotation."
+    return (
+        "From transcript counts, degraded RNA is measured in short reads, in a test of usage, and with 100 or more "
+        "expressed genes. If that holds here, an earlier version ran this analysis: run it again."
+    )

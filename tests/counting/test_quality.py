@@ -4,12 +4,14 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
 from app.report.build import stored
 from app.server import create_app
-from dtu_engine import Inputs, Settings, analyse
+from dtu_engine import Inputs, Settings, analyse, run
+from dtu_engine.annotation.write import write_gtf
 from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.counting.alignments import read_alignments
 from dtu_engine.dataset import Dataset
@@ -44,8 +46,13 @@ def sound(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def degraded(tmp_path_factory):
-    return study(tmp_path_factory.mktemp("degraded"), decay=0.1, extra_decay=0.4)
+def degraded_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("degraded")
+
+
+@pytest.fixture(scope="module")
+def degraded(degraded_folder):
+    return study(degraded_folder, decay=0.1, extra_decay=0.4)
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +115,24 @@ def test_the_page_the_api_and_the_report_show_the_quality(degraded, tmp_path):
     with stored(result) as kept:
         kept.write_report(tmp_path / "report.html", Inputs())
     assert "<h2>RNA quality</h2>" in (tmp_path / "report.html").read_text()
+
+
+def test_counts_are_corrected_by_the_alignments_beside_them_but_not_twice(degraded, degraded_folder):
+    dataset, truth = degraded
+    write_gtf(dataset.annotation, degraded_folder / "genes.gtf")
+    dataset.samples.to_csv(degraded_folder / "samples.csv")
+
+    def from_folder(correction):
+        counts = analyse(dataset, Settings(correction=correction)).counts
+        reads, lengths = counts.layers["reads"], counts.layers["length"]
+        for at, sample in enumerate(counts.samples):
+            table = {"Name": counts.features["feature_id"], "Length": 1000, "EffectiveLength": lengths[:, at]}
+            table |= {"TPM": counts.values[:, at] / counts.values[:, at].sum() * 1e6, "NumReads": reads[:, at]}
+            (degraded_folder / sample).mkdir(exist_ok=True)
+            pd.DataFrame(table).to_csv(degraded_folder / sample / "quant.sf", sep="\t", index=False)
+        return run(Inputs(folder=degraded_folder))
+
+    result = from_folder(correction=False)
+    assert (result.record.imported.format, result.record.quality.source) == ("salmon", "alignments")
+    assert len(called(result) - truth) <= 4 < len(called(result, "uncorrected_q_value") - truth)
+    assert not from_folder(correction=True).record.quality.corrected

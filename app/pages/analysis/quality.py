@@ -12,7 +12,7 @@ from app.components.layout import alert, card, counted, empty_state, link, muted
 from app.pages.analysis.frame import View, panel, tab
 from app.pages.analysis.grid import linked_rows, result_columns
 from app.quality_exhibits import quality_exhibits
-from dtu_engine.counting.bias.report import why_no_quality
+from dtu_engine.results.quality import why_no_quality
 from dtu_engine.results.rows import hits
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sentences import p_text

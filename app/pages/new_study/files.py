@@ -157,6 +157,7 @@ def _applicable_options(preview: Preview) -> dict[str, bool]:
         "read_length": "stringtie" in found,
         **dict.fromkeys(("fragment_length", "fragment_sd", "fastq_bootstraps"), "fastq" in found),
         **dict.fromkeys(("strand", "force_strand", "min_mapq"), aligned),
+        "skip_alignments": preview.report.unread_alignments is not None,
     }
 
 

@@ -17,6 +17,7 @@ from dtu_engine.counting.abundance import ASSUMED_FRAGMENT, Evidence, Mixture
 from dtu_engine.counting.arrays import Lists, expand_ranges, offsets_of, sorted_distinct
 from dtu_engine.counting.segments import EITHER, MINUS, GeneModels
 from dtu_engine.counts import Counts
+from dtu_engine.quality_report import DEGRADED, DISTANCES, LibraryQuality, SampleQuality
 
 FEWEST_GENES = 100
 _FRAGMENT = ASSUMED_FRAGMENT[0]
@@ -41,6 +42,11 @@ class CountDecay(NamedTuple):
     """Samples by `shapes`: the multiple of each shape's log coverage by which the sample departs from the mean."""
     corrected: Counts | None
     """None if the samples do not clearly differ."""
+
+    def report(self, names: tuple[str, ...]) -> LibraryQuality:
+        logs = self.amounts @ np.log(shapes(np.array(DISTANCES))).T
+        samples = [SampleQuality(sample=name).with_curve(own) for name, own in zip(names, logs.tolist(), strict=True)]
+        return LibraryQuality(source="counts", samples=samples, corrected=[DEGRADED] if self.corrected else [])
 
 
 def correct_counts(counts: Counts, annotation: Annotation) -> CountDecay | None:

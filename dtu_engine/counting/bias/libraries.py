@@ -11,7 +11,7 @@ from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting import quality
 from dtu_engine.counting.abundance import Mixture
 from dtu_engine.counting.alignments import Alignments
-from dtu_engine.counting.bias.curve import TERMS, Curve
+from dtu_engine.counting.bias.curve import TERMS, Curve, terms
 from dtu_engine.counting.bias.decay import Decay, Windows, learn_decay
 from dtu_engine.counting.bias.unspliced import Introns, could_be_unspliced
 from dtu_engine.counting.compatibility import classify
@@ -19,6 +19,7 @@ from dtu_engine.counting.evidence import Bias, Rows, gather_evidence
 from dtu_engine.counting.overlap import count_junctions
 from dtu_engine.counting.paths import PathTable
 from dtu_engine.counting.segments import GeneModels
+from dtu_engine.quality_report import DEGRADED, DISTANCES, UNSPLICED, LibraryQuality, SampleQuality
 
 AMBIGUOUS_SHARE, _MULTIMAPPED_SHARE = 0.25, 0.03
 SMALLEST_UNSPLICED = 0.01
@@ -69,6 +70,21 @@ class Libraries:
     @property
     def biased(self) -> bool:
         return any(self.bias(sample) is not None for sample in range(len(self.samples)))
+
+    def report(self, names: tuple[str, ...], corrected: bool) -> LibraryQuality:
+        samples = [
+            SampleQuality(
+                sample=name,
+                unspliced=None if library.long_reads else round(library.unspliced_share, 4),
+                unfitted=round(library.unfitted_share, 4),
+            )
+            for name, library in zip(names, self.samples, strict=True)
+        ]
+        if self.decay:
+            logs = self.decay.measured @ terms(np.array(DISTANCES), np.array(DISTANCES[-1])).T
+            samples = [sample.with_curve(own) for sample, own in zip(samples, logs.tolist(), strict=True)]
+        faults = {DEGRADED: self.curves.any(), UNSPLICED: self.has_unspliced} if corrected and self.biased else {}
+        return LibraryQuality(source="alignments", samples=samples, corrected=[name for name in faults if faults[name]])
 
     def ambiguous_genes(self) -> frozenset[str]:
         """Genes with so many reads that other genes fit too that their usage may follow those genes' levels."""

@@ -1,15 +1,17 @@
 """The quality of a study's libraries, as it is kept with a result."""
 
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
 from dtu_engine.errors import in_words
-from dtu_engine.import_report import ImportReport
 
 DISTANCES = (0, 250, 500, 750, 1000, 1500, 2000, 2500, 3000, 3500, 4000)
 """Bases from the 3' end of a transcript as long as the last, at which coverage is given."""
-DECAY_SPAN = 2000
+_DECAY_SPAN = 2000
+DEGRADED, UNSPLICED = "degraded RNA", "unspliced RNA"
 
 
 class Measure(NamedTuple):
@@ -61,6 +63,11 @@ class SampleQuality(BaseModel):
         default=None, description="Of the uniquely mapped fragments in exons, the share that fits no isoform."
     )
 
+    def with_curve(self, logs: Sequence[float]) -> Self:
+        """`logs` are the log coverage at the `DISTANCES`."""
+        decay = round(-logs[DISTANCES.index(_DECAY_SPAN)] / _DECAY_SPAN * 1000, 4) + 0.0
+        return self.model_copy(update={"coverage": [round(math.exp(log), 4) for log in logs], "decay": decay})
+
 
 class LibraryQuality(BaseModel):
     source: Literal["alignments", "counts"] = Field(
@@ -78,16 +85,3 @@ class LibraryQuality(BaseModel):
             return f"No clear difference in RNA quality was found between the samples compared. {done}".strip()
         done = done or "The counts were not corrected, so some calls may reflect quality."
         return " ".join(["RNA quality differs between the samples compared.", *self.differences, done])
-
-
-def why_no_quality(imported: ImportReport) -> str:
-    if imported.has_alignments:
-        return "Quality is measured by tests of usage, and was not by earlier versions. Run such an analysis again."
-    if imported.feature_kind != "transcript":
-        return "These counts do not show RNA quality. Start from the alignments, or from transcript counts."
-    if not imported.has_annotation:
-        return "Transcript counts show degraded RNA only together with their gene models. Add the annotation."
-    return (
-        "From transcript counts, degraded RNA is measured in short reads, in a test of usage, and with 100 or more "
-        "expressed genes. If that holds here, an earlier version ran this analysis: run it again."
-    )
