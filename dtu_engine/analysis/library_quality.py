@@ -1,5 +1,6 @@
 """Describing the libraries' quality, saying where it follows a contrast, and marking calls that need the correction."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,24 @@ from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.errors import Note, listing
-from dtu_engine.quality_report import MEASURES, LibraryQuality
+from dtu_engine.quality_report import MEASURES, LibraryQuality, SampleQuality
 from dtu_engine.result import Tests
 from dtu_engine.thresholds import CALL_LEVEL
 
 if TYPE_CHECKING:
     from dtu_engine.analysis.prefilter import Prepared
+
+
+def _of_merged(quality: LibraryQuality, libraries: Mapping[str, Sequence[str]]) -> LibraryQuality:
+    """Samples that were merged have the mean of their measures."""
+    by_name = {sample.sample: sample.model_dump(exclude={"sample"}, exclude_none=True) for sample in quality.samples}
+
+    def merged(name: str, members: Sequence[str]) -> SampleQuality:
+        known = set.intersection(*(set(by_name[member]) for member in members))
+        means = {key: np.mean([by_name[member][key] for member in members], axis=0).tolist() for key in known}
+        return SampleQuality(sample=name, **means)
+
+    return quality.model_copy(update={"samples": [merged(*each) for each in libraries.items()] or quality.samples})
 
 
 def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality:
@@ -31,11 +44,11 @@ def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality
             if contrast.tested is None or contrast.reference is None:
                 found.append(f"{measure.in_sentence} varies by {span:{measure.format}} with '{contrast.name}'.")
                 continue
-            groups = contrast.tested, contrast.reference
-            means = [f"{values[design.sample_groups == one].mean():{measure.format}} in '{one}'" for one in groups]
+            groups, own = (contrast.tested, contrast.reference), design.focused(contrast).sample_groups
+            means = [f"{values[own == one].mean():{measure.format}} in '{one}'" for one in groups]
             relative = ", relative to the study's mean" if quality.source == "counts" else ""
             found.append(f"{measure.in_sentence} is {' and '.join(means)}{relative}.")
-    return quality.model_copy(update={"differences": found})
+    return quality.model_copy(update={"differences": list(dict.fromkeys(found))})
 
 
 def _span_along(values: np.ndarray, design: Design, contrast: Contrast) -> float:
@@ -50,9 +63,10 @@ def assess_quality(
     """The quality with its differences, the tests with any columns on the correction, and what to tell the user."""
     if prepared.quality is None:
         return None, found, []
-    quality = _with_differences(prepared.quality, plan.design)
+    quality = _with_differences(_of_merged(prepared.quality, plan.libraries), plan.design)
     if quality.differences and prepared.uncorrected:
-        found = _with_uncorrected(found, prepared.counts, prepared.uncorrected(), plan, runtime)
+        plain = prepared.uncorrected().added_up(plan.libraries) if plan.libraries else prepared.uncorrected()
+        found = _with_uncorrected(found, prepared.counts, plain, plan, runtime)
     return quality, found, [*prepared.notes, *_notes(quality, found), *_ambiguity_notes(prepared, found)]
 
 

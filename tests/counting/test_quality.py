@@ -101,6 +101,16 @@ def test_decay_is_found_in_counts_that_ignored_it(degraded):
     np.testing.assert_allclose(result.counts.gene_totals, counts.gene_totals)
 
 
+def test_a_copied_sample_is_merged_with_its_quality(degraded):
+    dataset = degraded[0]
+    counts, names = analyse(dataset, Settings(correction=False)).counts, list(dataset.samples.index)
+    doubled = counts.added_up({name: [name] for name in names} | {"again": names[-1:]})
+    sheet = dataset.samples.loc[[*names, names[-1]]].set_axis(pd.Index(doubled.samples, name="sample"))
+    result = analyse(Dataset(sheet, doubled, None, dataset.annotation), Settings(related_samples="merge"))
+    assert [sample.sample for sample in result.record.quality.samples] == names
+    assert result.genes["uncorrected_q_value"].notna().any()
+
+
 def test_the_page_the_api_and_the_report_show_the_quality(degraded, tmp_path):
     result = analyse(degraded[0])
     with in_process(tmp_path / "data", create=create_app) as api:
