@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,9 @@ from dtu_engine.quality_report import LibraryQuality
 from dtu_engine.settings import RecordedSettings, Settings, as_recorded
 from dtu_engine.thresholds import CALL_LEVEL
 
+if TYPE_CHECKING:
+    from dtu_engine.switches.table import Switches
+
 RUN = Output(
     "run",
     "genes.tsv",
@@ -28,6 +32,10 @@ RUN = Output(
         "features.tsv": b"feature_id\t",
         "run.json": b"format_version",
         "report.html": b"<title>DTU Explorer report",
+        "switches.tsv": b"\tgaining\t",
+        "switch_summary.tsv": b"\tup_means\t",
+        "isoforms.tsv": b"\tcds_source\t",
+        "domains.tsv": b"\tfirst_residue\t",
         "anndata.h5ad": b"HDF",
         "archive.zip": b"manifest.json",
         "gene-*.svg": b'<svg class="main-svg"',
@@ -45,7 +53,7 @@ GENE_COLUMNS = {
     "p_value": "For the null hypothesis that the gene's usage (or level) does not change. Empty if not tested.",
     "q_value": "The lowest false discovery rate at which the gene is called.",
     "delta_usage": "The change in usage of `top_feature`, tested group minus reference.",
-    "top_feature": "The feature that best shows the change.",
+    "top_feature": "The tested isoform that changes most; of other features, the one with the largest clear change.",
     "switch": f"Whether the gene is called at q <= {CALL_LEVEL} and its most used isoform differs between the groups.",
     "log2_fold_change": "The change in the gene's total expression, tested group over reference.",
     "expression_q_value": "For that change in level, from a moderated t-test; usage methods only.",
@@ -53,6 +61,7 @@ GENE_COLUMNS = {
     "features": "The number of features that the gene has.",
     "features_tested": "The number of them that were tested.",
     "reason": "Why the gene was not tested; empty if it was.",
+    "delta_bound": "The largest change in usage that is certain: the end nearest to 0 of a feature's 95% interval.",
 }
 
 FEATURE_COLUMNS = {
@@ -164,10 +173,14 @@ class Result:
     """Transcripts that the isoform prefilter removed."""
     dataset: Dataset | None = None
     """What was analysed; None in a result that was read back from a file."""
+    switches: "Switches | None" = None
+    """Added by `dtu_engine.switches.find.with_switches`."""
 
     def write(self, folder: Path | str, gzip: bool = False) -> None:
-        """Write genes.tsv, features.tsv (or .tsv.gz) and run.json, in place of all the files of an earlier run."""
+        """Write genes.tsv, features.tsv (or .tsv.gz), run.json and any switches, in place of an earlier run's files."""
         with whole_folder(Path(folder), RUN) as staged:
             write_tsv(self.genes, staged / "genes.tsv")
             write_tsv(self.features, staged / ("features.tsv.gz" if gzip else "features.tsv"))
+            if self.switches is not None:
+                self.switches.write(staged)
             (staged / "run.json").write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")

@@ -9,6 +9,7 @@ def _tables(*names: str) -> dict[str, bytes]:
 
 _SCORES = {"summary.tsv": b"stratum"} | _tables("curves", "overlap") | {"icobra-*.txt": b"\t"}
 
+ANNOTATE = Output("annotate", "isoforms.tsv")
 BENCHMARK = Output("benchmark", "summary.tsv", _SCORES | _tables("costs"))
 EVALUATE = Output("evaluate", "summary.tsv", _SCORES)
 COMPARE = Output(

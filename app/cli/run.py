@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from app.cli._figures import Figures, figure_options
-from app.cli._options import analysis_options, out_folder, runtime_options, say, say_notes
+from app.cli._options import analysis_options, model_options, out_folder, runtime_options, say, say_notes
 from app.cli._outputs import RELIABILITY
 from dtu_engine.catalog.methods import METHODS, QUESTIONS
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
 from dtu_engine.io.output import whole_folder
+from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.settings import Settings
 from dtu_engine.thresholds import CALL_LEVEL
 
@@ -32,6 +33,7 @@ class _WithMethods(click.Command):
 
 @click.command(cls=_WithMethods)
 @analysis_options
+@model_options("proteins", ProteinFiles)
 @click.option("--report", is_flag=True, help="Also write report.html, with figures and a methods paragraph.")
 @click.option("--reliability", is_flag=True, help="Also do 'dtu reliability', into reliability/ and the report.")
 @click.option("--anndata", is_flag=True, help="Also write the counts and results as anndata.h5ad.")
@@ -43,6 +45,7 @@ class _WithMethods(click.Command):
 def command(
     inputs: Inputs,
     settings: Settings,
+    proteins: ProteinFiles,
     report: bool,
     reliability: bool,
     anndata: bool,
@@ -52,13 +55,23 @@ def command(
     out: Path,
     runtime: Runtime,
 ) -> None:
-    """Test a study for changes in usage, and write genes.tsv, features.tsv and run.json."""
+    """Test a study for changes in usage, and write genes.tsv, features.tsv and run.json.
+
+    With an annotation, switches.tsv says what each change does to the RNA and the protein.
+    """
     from dtu_engine.analysis.pipeline import run
     from dtu_engine.result import RUN
+    from dtu_engine.switches.find import with_switches
 
-    analysed, undrawn = 0.25 if reliability else 0.95, None
+    proteins.check()
+    analysed, failures = 0.25 if reliability else 0.95, []
+    tested = analysed * (0.5 if proteins.domains else 0.95)
     with whole_folder(out, RUN) as staged:
-        result = run(inputs, settings, runtime.stage(0, analysed, ""))
+        result = run(inputs, settings, runtime.stage(0, tested, ""))
+        try:
+            result = with_switches(result, proteins, runtime.stage(tested, analysed, "Describing the switches"))
+        except InputError as error:  # A wrong genome must not cost the analysis.
+            failures.append(f"The switches were not described. {error}")
         assert result.dataset is not None
         runtime.report(analysed, "Writing the tables")
         result.write(staged, gzip)
@@ -67,6 +80,7 @@ def command(
 
             write_anndata(result, staged / "anndata.h5ad")
         _say_summary(result.record)
+        say_notes(result.switches.notes if result.switches else [])
         findings = None
         if reliability:
             resampling = runtime.stage(analysed, 0.95, "Resampling")
@@ -85,10 +99,10 @@ def command(
                     try:
                         figures.write(kept, staged)
                     except InputError as error:  # A misspelt gene must not cost the analysis.
-                        undrawn = error
+                        failures.append(f"No figure was drawn. {error}")
     say(f"The results are in {out}.")
-    if undrawn:
-        raise InputError(f"No figure was drawn. {undrawn}")
+    if failures:
+        raise InputError(" ".join(failures))
 
 
 def _say_summary(record: "RunRecord") -> None:

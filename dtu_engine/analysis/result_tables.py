@@ -11,7 +11,7 @@ from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.methods.limma_trend import level_q_values
 from dtu_engine.result import FEATURE_COLUMNS, GENE_COLUMNS, Tests
-from dtu_engine.stats.effects import level_changes, usage_effects
+from dtu_engine.stats.effects import certain_change, level_changes, main_feature_changes, usage_effects
 from dtu_engine.stats.normalisation import has_library_sizes
 from dtu_engine.thresholds import CALL_LEVEL
 
@@ -95,7 +95,11 @@ def _gene_block(
 ) -> pd.DataFrame:
     assert tests.gene_q_value is not None
     first = counts.gene_offsets[:-1]
-    top = _top_features(counts, features)
+    certain = certain_change(features["delta_low"].to_numpy(), features["delta_high"].to_numpy())
+    tested = ~np.isnan(tests.p_value)
+    # A method that tests only genes leaves all their features in play.
+    certain = np.where(tested | ~tested.any(), certain, np.nan)
+    top = _top_features(counts, features, certain)
     # An untested gene shows the reason of its deepest feature. If that has a p-value, the adjustment left it out.
     reasons, code = _reasons(tests)
     code = code[counts.best_in_gene(features["mean_count"].to_numpy())]
@@ -109,27 +113,27 @@ def _gene_block(
         "q_value": tests.gene_q_value,
         "delta_usage": features["delta_usage"].to_numpy()[top],
         "top_feature": features["feature_id"].take(top).array,
-        "switch": _switched(counts, contrast, features) & (tests.gene_q_value <= CALL_LEVEL),
+        "switch": main_feature_changes(counts, features, contrast) & (tests.gene_q_value <= CALL_LEVEL),
+        "delta_bound": np.fmax.reduceat(certain, first),
         "features": counts.gene_sizes,
-        "features_tested": counts.sum_by_gene(~np.isnan(tests.p_value)),
+        "features_tested": counts.sum_by_gene(tested),
         "reason": pd.array([*reasons, "too few reads to enter the adjustment"], dtype="str").take(code),
     }
     return _frame(GENE_COLUMNS, own | of_level | tests.gene_columns, len(first))
 
 
-def _top_features(counts: Counts, features: pd.DataFrame) -> np.ndarray:
-    """The called feature that changes most; failing that, the one with the lowest p; failing that, any."""
+def _top_features(counts: Counts, features: pd.DataFrame, certain: np.ndarray) -> np.ndarray:
+    """Of isoforms, the tested one that changes most, as a plot of their shares shows it.
+
+    Exons, junctions and events differ too much in their noise for that. Of those it is the one that changes most
+    among the called and those whose change is `certain`; failing that, the one with the lowest p-value.
+    """
     p, q = features["p_value"].to_numpy(), features["q_value"].to_numpy()
     delta = features["delta_usage"].to_numpy(float)
     change = np.nan_to_num(np.abs(np.where(np.isnan(delta), features[_CHANGE], delta)))
     size = change / (1 + change)
+    clear = (q <= CALL_LEVEL) | (certain > 0)
+    if counts.kind in ("transcript", "unknown", "class") and not counts.shared_reads:
+        clear |= (p <= 1) & ~np.isnan(delta)
     # Rounding lets a gene's two mirrored isoforms tie, so that the first is shown whichever group is the reference.
-    return counts.best_in_gene(np.select([q <= CALL_LEVEL, p <= 1], [3 + size, 2 - p], size).round(6))
-
-
-def _switched(counts: Counts, contrast: Contrast, features: pd.DataFrame) -> np.ndarray:
-    if contrast.reference is None or counts.kind not in ("transcript", "unknown") or counts.shared_reads:
-        return np.zeros(len(counts.gene_sizes), bool)
-    before, after = (counts.best_in_gene(features[name].to_numpy()) for name in ("usage_reference", "usage_tested"))
-    delta = features["delta_usage"].to_numpy()
-    return (before != after) & (delta[before] < 0) & (delta[after] > 0)
+    return counts.best_in_gene(np.select([clear, p <= 1], [3 + size, 2 - p], size).round(6))

@@ -6,6 +6,9 @@ import numpy as np
 
 from dtu_engine.annotation.models import Annotation
 
+START_SITE_RADIUS = 100
+"""Isoforms share a start site if a chain of starts, each this close to the next, joins them."""
+POLYA_SITE_RADIUS = 50
 FRAGMENT_LENGTH = 1000
 """Under this length, an isoform of one of `FRAGMENT_BIOTYPES` is taken for the piece that one sequenced tag covered."""
 FRAGMENT_BIOTYPES = ("processed_transcript", "retained_intron", "protein_coding_CDS_not_defined")
@@ -27,10 +30,10 @@ def flagged_ends(annotation: Annotation) -> Ends:
 
 
 def incomplete_ends(annotation: Annotation) -> Ends:
-    """The flagged ends, and for isoforms without a coding region, which annotators do not flag, two kinds more.
+    """The flagged ends, and two kinds that annotators do not always flag.
 
-    One is an end that lies within an exon which another isoform goes on from (a coding one, if the gene has any).
-    The other is both ends of a short isoform of a coding gene whose biotype is among `FRAGMENT_BIOTYPES`.
+    One is an end without a UTR that lies within an exon which another isoform goes on from (a coding one, if the
+    gene has any). The other is both ends of a short isoform of a coding gene with one of `FRAGMENT_BIOTYPES`.
     """
     table, locus, owner = annotation.transcripts, annotation.locus_index, annotation.exon_transcript
     coding, minus = (table["cds_start"] >= 0).to_numpy(), (table["strand"] == "-").to_numpy()
@@ -45,11 +48,11 @@ def incomplete_ends(annotation: Annotation) -> Ends:
         reach = np.append(-1, np.maximum.accumulate(ends[hosts][order]))
         return reach[np.searchsorted(starts[hosts][order], bases, side="right")] > bases
 
-    left, right = within(starts[first], first), within(ends[last] - 1, last)
+    left = within(starts[first], first) & (table["cds_start"].to_numpy() <= annotation.exon_starts[first])
+    right = within(ends[last] - 1, last) & (~coding | (table["cds_end"].to_numpy() >= annotation.exon_ends[last]))
     short = annotation.transcript_lengths < FRAGMENT_LENGTH
-    piece = coding_gene & short & table["transcript_biotype"].isin(FRAGMENT_BIOTYPES).to_numpy()
+    piece = coding_gene & ~coding & short & table["transcript_biotype"].isin(FRAGMENT_BIOTYPES).to_numpy()
     flagged = flagged_ends(annotation)
     return Ends(
-        flagged.start | ~coding & (piece | np.where(minus, right, left)),
-        flagged.end | ~coding & (piece | np.where(minus, left, right)),
+        flagged.start | piece | np.where(minus, right, left), flagged.end | piece | np.where(minus, left, right)
     )

@@ -67,9 +67,14 @@ class Annotation:
 
     def select(self, keep: np.ndarray) -> Self:
         """Keep the transcripts marked in a mask."""
-        exons = keep[self.exon_transcript]
-        offsets = np.append(0, np.cumsum(np.diff(self.exon_offsets)[keep]))
-        transcripts = self.transcripts[keep].reset_index(drop=True)
+        return self.take(np.flatnonzero(keep))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These transcripts, in this order."""
+        sizes = self.exon_offsets[rows + 1] - self.exon_offsets[rows]
+        offsets = np.append(0, np.cumsum(sizes))
+        exons = np.arange(offsets[-1]) + np.repeat(self.exon_offsets[rows] - offsets[:-1], sizes)
+        transcripts = self.transcripts.take(rows).reset_index(drop=True)
         return type(self)(transcripts, offsets, self.exon_starts[exons], self.exon_ends[exons])
 
     @classmethod

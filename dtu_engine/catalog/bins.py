@@ -84,5 +84,13 @@ BINS: dict[str, Bins] = Catalog(lambda name: Bins("", name, "", "unknown")) | {
         ("transcript",),
         "dtu_engine.events.groups:by_start_site",
     ),
+    "polya": Bins(
+        "dtu_engine.events.groups:count_polya_sites",
+        "Poly(A) sites",
+        "Isoforms added up by their 3′ end.",
+        "class",
+        ("transcript",),
+        "dtu_engine.events.groups:by_polya_site",
+    ),
     "gene": _bins("gene:count", "Genes", "gene", "Whole genes, for expression tests."),
 }

@@ -17,7 +17,7 @@ class ContigMatch(NamedTuple):
     """The annotation's name for each contig that the file spells differently."""
 
 
-def _plain(name: str) -> str:
+def plain_contig(name: str) -> str:
     name = name.lower().removeprefix("chr")
     return "mt" if name in ("m", "mito", "mitochondrion_genome", "dmel_mitochondrion_genome") else name
 
@@ -29,11 +29,11 @@ def match_contigs(path: Path, references: list[tuple[str, int]], segments: Segme
     names = [name for name, _ in references]
     exact = {name: number for number, name in enumerate(segments.contigs)}
     taken = set(names)
-    spare = [(_plain(name), number) for name, number in exact.items() if name not in taken]
-    ours, theirs = Counter(key for key, _ in spare), Counter(_plain(name) for name in names if name not in exact)
+    spare = [(plain_contig(name), number) for name, number in exact.items() if name not in taken]
+    ours, theirs = Counter(key for key, _ in spare), Counter(plain_contig(name) for name in names if name not in exact)
     loose = {key: number for key, number in spare if ours[key] == 1 and theirs[key] == 1}
     foreign = len(exact)
-    numbers = [exact[name] if name in exact else loose.get(_plain(name), foreign) for name in names]
+    numbers = [exact[name] if name in exact else loose.get(plain_contig(name), foreign) for name in names]
     matched = [(*reference, number) for reference, number in zip(references, numbers, strict=True) if number != foreign]
     if not matched:
         raise InputError(
@@ -42,7 +42,7 @@ def match_contigs(path: Path, references: list[tuple[str, int]], segments: Segme
         )
     for name, length, number in matched:
         # Genes may run across the origin of the circular mitochondrial genome.
-        if segments.extents[number] > length and _plain(name) != "mt":
+        if segments.extents[number] > length and plain_contig(name) != "mt":
             raise InputError(
                 f"{path}: contig '{name}' has {length:,} bases, but the annotation has an exon there that ends at "
                 f"{segments.extents[number]:,}, so they are from different genome builds. Use the annotation of the "

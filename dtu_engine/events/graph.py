@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from dtu_engine.annotation.ends import flagged_ends
 from dtu_engine.annotation.models import Annotation
 
 NOVEL = -1
@@ -22,7 +23,7 @@ class SpliceGraph:
     """`start`, `end`."""
     introns: pd.DataFrame
     """`start`, `end`, the far ends `left` and `right` of its two exons, and whether those are the transcript's
-    `leftmost` and `rightmost`."""
+    `leftmost` and `rightmost`, with an end that is not flagged as incomplete."""
     cassettes: pd.DataFrame
     """Inner exons from `start` to `end`, with the far ends `left` and `right` of the introns beside them."""
 
@@ -36,7 +37,10 @@ class SpliceGraph:
             return pd.DataFrame({"locus": locus[rows], "transcript": transcript[rows]} | columns)
 
         at, inner = np.flatnonzero(~last), np.flatnonzero(~first & ~last)
-        flanks = {"left": starts[at], "right": ends[at + 1], "leftmost": first[at], "rightmost": last[at + 1]}
+        incomplete, minus = flagged_ends(annotation), annotation.transcripts["strand"] == "-"
+        leftmost = first & ~np.where(minus, incomplete.end, incomplete.start)[transcript]
+        rightmost = last & ~np.where(minus, incomplete.start, incomplete.end)[transcript]
+        flanks = {"left": starts[at], "right": ends[at + 1], "leftmost": leftmost[at], "rightmost": rightmost[at + 1]}
         return cls(
             table(np.arange(len(starts)), start=starts, end=ends),
             table(at, start=ends[at], end=starts[at + 1], **flanks),

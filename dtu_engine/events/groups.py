@@ -1,8 +1,9 @@
-"""Isoforms added up by coding sequence or by start site, as cuffdiff groups them (Trapnell et al. 2010)."""
+"""Isoforms added up by coding sequence or start site, as cuffdiff does (Trapnell et al. 2010), or by poly(A) site."""
 
 import numpy as np
 import pandas as pd
 
+from dtu_engine.annotation.ends import POLYA_SITE_RADIUS, START_SITE_RADIUS, incomplete_ends
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.alignments import Alignments
@@ -11,9 +12,6 @@ from dtu_engine.counting.bins import transcript
 from dtu_engine.counts import Counts
 from dtu_engine.errors import InputError
 from dtu_engine.settings import Settings
-
-START_SITE_RADIUS = 100
-"""Isoforms share a start site if a chain of starts, each this close to the next, joins them."""
 
 
 def by_coding_sequence(counts: Counts, annotation: Annotation) -> Counts:
@@ -30,14 +28,29 @@ def by_coding_sequence(counts: Counts, annotation: Annotation) -> Counts:
 
 
 def by_start_site(counts: Counts, annotation: Annotation) -> Counts:
-    first, last = (
-        annotation.exon_starts[annotation.exon_offsets[:-1]],
-        annotation.exon_ends[annotation.exon_offsets[1:] - 1],
+    """Isoforms whose 5′ end is incomplete are left out."""
+    group = _sites(
+        annotation, annotation.transcripts["strand"] != "-", START_SITE_RADIUS, incomplete_ends(annotation).start
     )
-    site = annotation.locus_index << 32 | np.where(annotation.transcripts["strand"] == "-", last, first)
-    order, group = np.argsort(site), np.empty(len(site), np.int64)
-    group[order] = np.cumsum(np.diff(site[order], prepend=site.min()) > START_SITE_RADIUS)
     return _grouped(counts, annotation, group, "TSS")
+
+
+def by_polya_site(counts: Counts, annotation: Annotation) -> Counts:
+    """Isoforms whose 3′ end is incomplete are left out."""
+    group = _sites(
+        annotation, annotation.transcripts["strand"] == "-", POLYA_SITE_RADIUS, incomplete_ends(annotation).end
+    )
+    return _grouped(counts, annotation, group, "PAS")
+
+
+def _sites(annotation: Annotation, at_left: pd.Series, radius: int, incomplete: np.ndarray) -> np.ndarray:
+    """The number of each transcript's site, which is at its left or its right end; -1 for the `incomplete`."""
+    first, last = annotation.exon_offsets[:-1], annotation.exon_offsets[1:] - 1
+    site = annotation.locus_index << 32 | np.where(at_left, annotation.exon_starts[first], annotation.exon_ends[last])
+    order, group = np.flatnonzero(~incomplete), np.full(len(site), -1)
+    order = order[np.argsort(site[order])]
+    group[order] = np.cumsum(np.diff(site[order], prepend=site.min()) > radius)
+    return group
 
 
 def count_coding(alignments: Alignments, annotation: Annotation, settings: Settings, runtime: Runtime) -> Counts:
@@ -48,11 +61,17 @@ def count_starts(alignments: Alignments, annotation: Annotation, settings: Setti
     return by_start_site(transcript.count(alignments, annotation, settings, runtime), annotation)
 
 
+def count_polya_sites(alignments: Alignments, annotation: Annotation, settings: Settings, runtime: Runtime) -> Counts:
+    return by_polya_site(transcript.count(alignments, annotation, settings, runtime), annotation)
+
+
 def _grouped(counts: Counts, annotation: Annotation, group: np.ndarray, prefix: str) -> Counts:
     """`group` numbers the annotation's transcripts; -1 leaves one out."""
     table = annotation.transcripts
     rows = pd.Index(counts.features["feature_id"]).get_indexer(table["transcript_id"])
     kept = np.flatnonzero((group >= 0) & (rows >= 0))
+    if not len(kept):
+        raise InputError(f"No counted isoform has a complete {prefix}. Check the annotation, or use other bins.")
     label = pd.factorize(group[kept])[0]
     members = Lists(offsets_of(np.bincount(label)), kept[np.argsort(label, kind="stable")].astype(np.int32))
     features = table.loc[members.heads, ["gene_id", "gene_name"]].reset_index(drop=True)

@@ -24,6 +24,7 @@ from dtu_engine.design.stored import design_from
 from dtu_engine.errors import InputError, listing
 from dtu_engine.result import Result, RunRecord
 from dtu_engine.results.store import APPLICATION_ID, FORMAT_VERSION
+from dtu_engine.switches.table import Switches
 
 Level = Literal["genes", "features"]
 T = TypeVar("T")
@@ -161,6 +162,12 @@ class ResultFile:
         return Annotation(**{name: self.part(f"annotation/{name}") for name in Annotation.__dataclass_fields__})
 
     @property
+    def switches(self) -> Switches | None:
+        if not self.has("switches/table"):
+            return None
+        return self.cached("switches", lambda: Switches.from_parts(lambda name: self._read(f"switches/{name}")))
+
+    @property
     def dropped_isoforms(self) -> frozenset[str]:
         stored = self.has("dropped_isoforms")
         return self.cached("dropped", lambda: frozenset(self._read("dropped_isoforms") if stored else ()))
@@ -187,6 +194,5 @@ def read_result(path: Path) -> Result:
     genes = pd.concat([file.table("genes", name) for name in names], ignore_index=True)
     features = pd.concat([file.table("features", name)[columns["features"]] for name in names], ignore_index=True)
     size_factors = file.part("size_factors")
-    return Result(
-        genes, features, counts, file.design, size_factors, file.record, file.annotation, file.dropped_isoforms
-    )
+    known = file.annotation, file.dropped_isoforms
+    return Result(genes, features, counts, file.design, size_factors, file.record, *known, switches=file.switches)

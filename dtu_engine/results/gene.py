@@ -4,12 +4,23 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from dtu_engine.proteins.isoforms import with_ends
 from dtu_engine.results.file import ResultFile
-from dtu_engine.results.rows import Cell, RowFilter, Thresholds, hit_mask, hit_rows, records, select_rows
+from dtu_engine.results.rows import (
+    Cell,
+    RowFilter,
+    Thresholds,
+    hit_mask,
+    hit_rows,
+    hits,
+    records,
+    select_rows,
+    table_at,
+)
 from dtu_engine.results.search import gene_row
-from dtu_engine.views.gene import Gene, Isoform
+from dtu_engine.views.gene import Domain, Gene, Isoform
 from dtu_engine.views.sentences import describe_change, describe_switch
-from dtu_engine.views.structures import Structure
+from dtu_engine.views.structures import structures_of
 
 
 class Neighbours(BaseModel):
@@ -31,6 +42,10 @@ class IsoformModel(BaseModel):
     exons: list[tuple[int, int]]
     cds: tuple[int, int] | None
     likely_nmd: bool
+    incomplete_start: bool
+    incomplete_end: bool
+    domains: list[Domain] | None
+    """None if they were not looked for."""
     prefiltered: bool
 
 
@@ -54,13 +69,13 @@ class GeneReport(BaseModel):
 def load_gene(result: ResultFile, name: str, thresholds: Thresholds) -> Gene:
     """`name` is a gene's ID or symbol, or the ID of one of its features."""
     row, contrast = gene_row(result, name), thresholds.contrast
-    own = result.table("genes", contrast).iloc[row : row + 1]
+    own = table_at(result, "genes", thresholds).iloc[row : row + 1]
     features = result.table("features", contrast).iloc[slice(*result.gene_offsets[row : row + 2])]
     counts = result.counts(row)
     return Gene(
         row=own.iloc[0].to_dict(),
         features=features.reset_index(drop=True),
-        hit=bool(hit_mask(own, result.effect_column, thresholds)[0]),
+        hit=bool(hits(result, "genes", thresholds)[row]),
         feature_hits=hit_mask(features, result.effect_column, thresholds),
         kind=result.record.feature_kind,
         of_usage=result.of_usage,
@@ -81,33 +96,28 @@ def _isoforms(result: ResultFile, gene: int) -> list[Isoform]:
         return []
     genes, transcripts = result.part("links")
     rows = transcripts[slice(*np.searchsorted(genes, [gene, gene + 1]))]
-    table: pd.DataFrame = annotation.transcripts.take(rows)
-    names = ["transcript_id", "transcript_name", "transcript_biotype", "chrom", "strand", "cds_start", "cds_end"]
-    dropped = result.dropped_isoforms
-    return [
-        Isoform(
-            id,
-            name or id,
-            biotype,
-            chrom,
-            Structure(annotation.exons(row), strand, (start, end) if start >= 0 else None),
-            id in dropped,
-        )
-        for row, id, name, biotype, chrom, strand, start, end in zip(
-            rows, *(table[name].tolist() for name in names), strict=True
+    if not len(rows):
+        return []
+    own, dropped = with_ends(annotation.take(rows)), result.dropped_isoforms
+    names = ["transcript_id", "transcript_name", "transcript_biotype", "chrom"]
+    isoforms = [
+        Isoform(id, name or id, biotype, chrom, structure, id in dropped)
+        for structure, id, name, biotype, chrom in zip(
+            structures_of(own), *(own.transcripts[name].tolist() for name in names), strict=True
         )
     ]
+    return result.switches.isoforms.filled_in(isoforms) if result.switches else isoforms
 
 
 def neighbours(result: ResultFile, gene_id: str, thresholds: Thresholds) -> Neighbours:
     """From a gene that is no hit, the next one is the best hit. Without hits, the steps go through all genes."""
-    hits, ids = hit_rows(result, "genes", thresholds), result.table("genes")["gene_id"]
-    order = hits if len(hits) else select_rows(result, "genes", RowFilter(**dict(thresholds)))
+    best, ids = hit_rows(result, "genes", thresholds), result.table("genes")["gene_id"]
+    order = best if len(best) else select_rows(result, "genes", RowFilter(**dict(thresholds)))
     found = np.flatnonzero(order == gene_row(result, gene_id))
     at = int(found[0]) if len(found) else -1
     return Neighbours(
-        rank=at + 1 if at >= 0 and len(hits) else None,
-        hits=len(hits),
+        rank=at + 1 if at >= 0 and len(best) else None,
+        hits=len(best),
         previous=ids.iat[order[at - 1]] if at > 0 else None,
         next=ids.iat[order[at + 1]] if at + 1 < len(order) else None,
     )
@@ -142,5 +152,8 @@ def _isoform_model(isoform: Isoform) -> IsoformModel:
         exons=[(start + 1, end) for start, end in structure.exons],
         cds=(structure.cds[0] + 1, structure.cds[1]) if structure.cds else None,
         likely_nmd=structure.likely_nmd,
+        incomplete_start=structure.incomplete_start,
+        incomplete_end=structure.incomplete_end,
+        domains=isoform.domains,
         prefiltered=isoform.dropped,
     )

@@ -11,10 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
+from dtu_engine.counts import Counts
 from dtu_engine.errors import InputError, listing
 from dtu_engine.io.tsv import for_users
 from dtu_engine.results.file import Level, ResultFile
 from dtu_engine.results.search import matches
+from dtu_engine.stats.effects import main_feature_changes
 from dtu_engine.thresholds import CALL_LEVEL
 from dtu_engine.views.outcomes import by_measured_change
 
@@ -77,8 +79,28 @@ def hit_mask(table: pd.DataFrame, effect_column: str, thresholds: Thresholds) ->
 
 
 def hits(result: ResultFile, level: Level, thresholds: Thresholds) -> np.ndarray:
-    """The mask of the rows that pass the thresholds."""
-    return hit_mask(result.table(level, thresholds.contrast), result.effect_column, thresholds)
+    """The mask of the rows that pass the thresholds. A gene changes by enough if any feature that is a hit does."""
+    found = hit_mask(result.table(level, thresholds.contrast), result.effect_column, thresholds)
+    if level == "genes" and thresholds.effect:
+        called = result.table(level, thresholds.contrast)["q_value"].to_numpy() <= thresholds.q
+        found = found | called & np.logical_or.reduceat(hits(result, "features", thresholds), result.gene_offsets[:-1])
+    return found
+
+
+def table_at(result: ResultFile, level: Level, thresholds: Thresholds) -> pd.DataFrame:
+    """The table, with `switch` also marking the genes that are only called at a q-value above the usual one."""
+    table = result.table(level, thresholds.contrast)
+    if level != "genes" or thresholds.q <= CALL_LEVEL:
+        return table
+
+    def differs() -> np.ndarray:
+        features, shared = result.table("features", thresholds.contrast), result.part("counts")["shared_reads"]
+        layout = Counts(features, (), np.empty((len(features), 0)), result.record.feature_kind, shared)
+        return main_feature_changes(layout, features, result.contrast(thresholds.contrast))
+
+    return table.assign(
+        switch=result.cached(("main", thresholds.contrast), differs) & (table["q_value"] <= thresholds.q)
+    )
 
 
 def _condition(table: pd.DataFrame, text: str) -> np.ndarray:
@@ -98,7 +120,7 @@ def _condition(table: pd.DataFrame, text: str) -> np.ndarray:
 
 def row_mask(result: ResultFile, level: Level, query: RowFilter) -> np.ndarray | None:
     """None where nothing is filtered."""
-    table = result.table(level, query.contrast)
+    table = table_at(result, level, query)
     masks = [_condition(table, text) for text in query.where]
     if query.show != "all":
         masks.append(hits(result, level, query) if query.show == "hits" else table["p_value"].notna().to_numpy())
@@ -142,13 +164,13 @@ def records(table: pd.DataFrame) -> list[dict[str, Cell]]:
 
 
 def table_page(result: ResultFile, level: Level, query: TableQuery) -> Page:
-    rows, table = select_rows(result, level, query), result.table(level, query.contrast)
+    rows, table = select_rows(result, level, query), table_at(result, level, query)
     shown = table.take(rows[query.offset : query.offset + query.limit])
     return Page(total=len(rows), offset=query.offset, columns=list(table.columns), rows=records(shown))
 
 
 def whole_table(result: ResultFile, level: Level, query: RowFilter) -> pd.DataFrame:
-    return result.table(level, query.contrast).take(select_rows(result, level, query))
+    return table_at(result, level, query).take(select_rows(result, level, query))
 
 
 def count_blocks(result: ResultFile, values: Literal["counts", "normalised", "usage"]) -> Iterator[pd.DataFrame]:

@@ -95,6 +95,8 @@ def _parts(result: Result, dtype: str) -> Iterator[tuple[str, Part]]:
     yield from _table_parts(result)
     yield from _sample_parts(result)
     yield from _annotation_parts(result)
+    if result.switches is not None:
+        yield from ((f"switches/{name}", part) for name, part in result.switches.parts().items())
     of_usage = METHODS[result.record.settings.method].of_usage
     yield "variance", variance_components(counts, result.design, result.size_factors, of_usage)
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from dtu_engine.errors import Note
 from dtu_engine.results.file import ResultFile
-from dtu_engine.results.rows import Thresholds, has_tests, hits
+from dtu_engine.results.rows import Thresholds, has_tests, hits, table_at
 from dtu_engine.views.methods_text import MethodsText, describe_methods
 
 
@@ -49,7 +49,7 @@ def methods(result: ResultFile, thresholds: Thresholds) -> MethodsText:
 
 
 def summarise(result: ResultFile, thresholds: Thresholds) -> Summary:
-    genes, features = (result.table(level, thresholds.contrast) for level in ("genes", "features"))
+    genes, features = (table_at(result, level, thresholds) for level in ("genes", "features"))
     called, changing = hits(result, "genes", thresholds), level_changes(result, thresholds)
     contrast = result.contrast(thresholds.contrast)
     return Summary(

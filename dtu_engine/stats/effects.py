@@ -5,6 +5,7 @@ adjusted for covariates, and the change is a difference of such means.
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from dtu_engine.compute.runtime import Runtime
@@ -87,6 +88,20 @@ class _UsageFit:
         lowest = np.where(left_out, np.inf, self.groups).argmin(axis=1)
         highest = np.where(left_out, -np.inf, self.groups).argmax(axis=1)
         return np.minimum(lowest, highest), np.maximum(lowest, highest)
+
+
+def certain_change(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """How far each interval stays from 0; NaN where there is none."""
+    return np.maximum(np.maximum(low, -high), 0)
+
+
+def main_feature_changes(counts: Counts, features: pd.DataFrame, contrast: Contrast) -> np.ndarray:
+    """The mask of the genes whose most used isoform differs between the contrast's two groups."""
+    if contrast.reference is None or counts.kind not in ("transcript", "unknown") or counts.shared_reads:
+        return np.zeros(len(counts.gene_sizes), bool)
+    before, after = (counts.best_in_gene(features[name].to_numpy()) for name in ("usage_reference", "usage_tested"))
+    delta = features["delta_usage"].to_numpy()
+    return (before != after) & (delta[before] < 0) & (delta[after] > 0)
 
 
 def level_changes(normalised: np.ndarray, design: Design, contrast: Contrast) -> np.ndarray:

@@ -20,6 +20,16 @@ def without_gene(feature_id: str, gene_id: str) -> str:
 
 
 @dataclass(frozen=True)
+class Domain:
+    """Or another part of a protein. Residues are counted from 1."""
+
+    kind: str
+    name: str
+    first_residue: int
+    last_residue: int
+
+
+@dataclass(frozen=True)
 class Isoform:
     id: str
     name: str
@@ -28,6 +38,11 @@ class Isoform:
     structure: Structure
     dropped: bool
     """By the isoform prefilter."""
+    domains: list[Domain] | None = None
+    """None if they were not looked for."""
+    first_codon: int = 0
+    """Its offset in the transcript. This and the next are only known along with the domains."""
+    protein_length: int = 0
 
 
 @dataclass(frozen=True, eq=False)

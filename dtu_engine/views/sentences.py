@@ -98,15 +98,16 @@ def _expression_change(gene: Gene, q: float) -> str:
     return f"{gene.label} changes in expression {_where(gene)} ({q_text(q_value)}): {feature} {how}."
 
 
-def exchanged_isoforms(gene: Gene) -> tuple[int, int] | None:
-    """The features that lose and gain the most usage, where features are isoforms."""
-    delta = np.nan_to_num(gene.features["delta_usage"].to_numpy())
-    if gene.kind != "transcript" or not delta.min() < 0 < delta.max():
+def exchanged(delta: np.ndarray) -> tuple[int, int] | None:
+    """Of a gene's isoforms, the one that loses most usage and the one that gains most."""
+    delta = np.nan_to_num(delta)
+    if not delta.min() < 0 < delta.max():
         return None
-    if gene.row["switch"]:
-        before, after = (int(gene.features[name].argmax()) for name in ("usage_reference", "usage_tested"))
-        return before, after
     return int(delta.argmin()), int(delta.argmax())
+
+
+def exchanged_isoforms(gene: Gene) -> tuple[int, int] | None:
+    return exchanged(gene.features["delta_usage"].to_numpy()) if gene.kind == "transcript" else None
 
 
 def _feature_changes(gene: Gene) -> str:
@@ -159,8 +160,11 @@ def describe_switch(gene: Gene) -> str | None:
     if (pair := switched_isoforms(gene)) is None:
         return None
     old, new = pair
-    parts = _structure_changes(compare_structures(old.structure, new.structure)) or ["has the same exons"]
-    return f"Compared with {old.name}, {new.name} {in_words(parts)}. {_coding_change(old, new)}".strip()
+    incomplete = old.structure.incomplete or new.structure.incomplete
+    same = "differs only where a model is incomplete" if incomplete else "has the same exons"
+    parts = _structure_changes(compare_structures(old.structure, new.structure)) or [same]
+    coding = "" if incomplete else _coding_change(old, new)
+    return f"Compared with {old.name}, {new.name} {in_words(parts)}. {coding}".strip()
 
 
 def _structure_changes(differences: list[Difference]) -> list[str]:
@@ -194,7 +198,7 @@ def _coding_change(old: Isoform, new: Isoform) -> str:
     if not before and not after:
         return ""
     if not after or not before:
-        text = "Only it has an annotated coding region" if after else "It has no annotated coding region"
+        text = "Only it has a known coding region" if after else "It has no known coding region"
     elif before == after:
         text = f"Both coding regions are {after:,} nt long"
     else:

@@ -46,7 +46,7 @@ class Structure:
         return cls(annotation.exons(transcript), table["strand"].iat[transcript], (start, end) if start >= 0 else None)
 
     def bases_in(self, start: int, end: int) -> int:
-        return sum(max(0, min(end, right) - max(start, left)) for left, right in self.exons)
+        return sum(min(end, b) - max(start, a) for a, b in self.exons if a < end and start < b) if start < end else 0
 
     @property
     def length(self) -> int:
@@ -55,6 +55,22 @@ class Structure:
     @property
     def introns(self) -> list[Span]:
         return [(left[1], right[0]) for left, right in pairwise(self.exons)]
+
+    @property
+    def incomplete(self) -> bool:
+        return self.incomplete_start or self.incomplete_end
+
+    @property
+    def first_base(self) -> int:
+        return self.exons[-1][1] - 1 if self.strand == "-" else self.exons[0][0]
+
+    @property
+    def last_base(self) -> int:
+        return self.exons[0][0] if self.strand == "-" else self.exons[-1][1] - 1
+
+    def is_before(self, one: int, other: int) -> bool:
+        """Whether a position of the genome is transcribed before another."""
+        return one > other if self.strand == "-" else one < other
 
     def offset(self, position: int) -> int | None:
         """How many bases of the transcript come before a base of the genome; None if that is not exonic."""
@@ -88,6 +104,23 @@ class Structure:
         return self.bases_in(self.cds[1], self.exons[-2][1]) > NMD_DISTANCE
 
 
+def structures_of(annotation: Annotation) -> list[Structure]:
+    """Of all transcripts, with their incomplete ends if the table has the columns for them."""
+    table = annotation.transcripts
+    exons = list(zip(annotation.exon_starts.tolist(), annotation.exon_ends.tolist(), strict=True))
+    names = [
+        "strand",
+        "cds_start",
+        "cds_end",
+        *(name for name in ("incomplete_start", "incomplete_end") if name in table),
+    ]
+    rows = zip(pairwise(annotation.exon_offsets.tolist()), *(table[name].tolist() for name in names), strict=True)
+    return [
+        Structure(exons[first:stop], strand, (start, end) if start >= 0 else None, *incomplete)
+        for (first, stop), strand, start, end, *incomplete in rows
+    ]
+
+
 @dataclass(frozen=True)
 class Difference:
     type: EventType
@@ -114,15 +147,18 @@ def compare_structures(first: Structure, second: Structure) -> list[Difference]:
 
 
 def _differences(first: Structure, second: Structure) -> list[Difference]:
-    shared = [(max(a, c), min(b, d)) for a, b in first.exons for c, d in second.exons if max(a, c) < min(b, d)]
+    shared = _shared_spans(first.exons, second.exons)
     left, right = min(first.exons[0][0], second.exons[0][0]), max(first.exons[-1][1], second.exons[-1][1])
     if not shared:
         extra = second.bases_in(left, right) - first.bases_in(left, right)
         return [Difference("AF", left, right, extra), Difference("AL", left, right, extra)]
     forward, found = first.strand != "-", []
     gaps = [(left, shared[0][0]), *((a[1], b[0]) for a, b in pairwise(shared)), (shared[-1][1], right)]
+    common = set(first.introns) & set(second.introns)
     for position, gap in enumerate(gaps):
-        pieces = _clip(first.exons, gap), _clip(second.exons, gap)
+        if gap in common:
+            continue
+        pieces = clip(first.exons, gap), clip(second.exons, gap)
         if not (own := pieces[0] + pieces[1]):
             continue
         if 0 < position < len(gaps) - 1:
@@ -134,9 +170,19 @@ def _differences(first: Structure, second: Structure) -> list[Difference]:
     return found if forward else found[::-1]
 
 
+def _shared_spans(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
+    shared, at, other = [], 0, 0
+    while at < len(first) and other < len(second):
+        (a, b), (c, d) = first[at], second[other]
+        if max(a, c) < min(b, d):
+            shared.append((max(a, c), min(b, d)))
+        at, other = at + (b <= d), other + (d <= b)
+    return shared
+
+
 def own_spans(structure: Structure, other: Structure) -> list[Span]:
     """The stretches that are exonic in `structure` but not in `other`."""
-    return [piece for span in private_spans(structure, other) for piece in _clip(structure.exons, span)]
+    return _shared_spans(structure.exons, private_spans(structure, other))
 
 
 def private_spans(first: Structure, second: Structure) -> list[Span]:
@@ -145,8 +191,12 @@ def private_spans(first: Structure, second: Structure) -> list[Span]:
     return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
-def _clip(exons: Sequence[Span], gap: Span) -> list[Span]:
-    return [(max(start, gap[0]), min(end, gap[1])) for start, end in exons if max(start, gap[0]) < min(end, gap[1])]
+def clip(exons: Sequence[Span], gap: Span) -> list[Span]:
+    """The parts of the exons that lie in the gap."""
+    left, right = gap
+    return [
+        (max(start, left), min(end, right)) for start, end in exons if start < right and left < end and left < right
+    ]
 
 
 def _terminal_event(gap: Span, pieces: list[Span], at_left: bool, forward: bool) -> EventType:

@@ -1,0 +1,1 @@
+"""What isoforms code for: their sequences, reading frames and protein domains."""

@@ -1,0 +1,1 @@
+"""What each change in usage does to the RNA and the protein, and what the changes have in common."""
