@@ -10,7 +10,8 @@ from dtu_engine.counts import Counts
 from dtu_engine.design.covariates import DONOR_WORDS, RUN_WORDS, is_named_like
 from dtu_engine.design.donors import centred, level_codes, lies_within
 from dtu_engine.design.doubts import unused_factors
-from dtu_engine.design.model import Design, independent_columns
+from dtu_engine.design.elimination import independent_columns
+from dtu_engine.design.model import Design
 from dtu_engine.design.terms import Term, columns_of
 
 FEWEST_GENES = 20
@@ -49,7 +50,7 @@ def technical_replicates(counts: Counts, design: Design) -> Related:
     distances = [_level_distances(levels), *([] if usage is None else [_usage_distances(*usage)])]
     copied = np.all([distance <= COPY_DISTANCE for distance in distances], axis=0)
     close = (distances[0] <= LANE_DISTANCE) & _same_in_design(design)
-    sets = [np.flatnonzero(own) for own in np.unique(copied, axis=0) if own.sum() > 1]
+    sets = [np.flatnonzero(own) for own in np.unique(copied[copied.sum(axis=1) > 1], axis=0)]
     copies = [design.samples.index[own].tolist() for own in sets]
     lanes = [own for distance in distances for own in _tight_sets(distance, close, design.group_index)]
     linked = copied.copy()

@@ -94,8 +94,8 @@ def _distances(values: np.ndarray, design: Design) -> np.ndarray | None:
     if len(values) < FEWEST_ROWS:
         return None
     if design.covariates:
-        coefficients = values @ np.linalg.pinv(design.matrix).T
-        values = values - coefficients @ (design.matrix - design.group_rows[design.group_index]).T
+        group_means = design.least_squares.coefficients(values) @ design.group_rows.T
+        values = values - design.least_squares.project(values) + group_means[:, design.group_index]
     distances = sample_distances(values)
     np.fill_diagonal(distances, np.nan)
     return distances

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtu_engine.design.model import independent_columns
+from dtu_engine.design.elimination import independent_columns
 from dtu_engine.design.terms import Term, columns_of
 from dtu_engine.errors import InputError
 

@@ -8,7 +8,8 @@ import pandas as pd
 from dtu_engine.design.coding import Cell, Coding, restricted
 from dtu_engine.design.covariates import TIME_WORDS, is_named_like
 from dtu_engine.design.donors import Donors, level_codes, lies_within
-from dtu_engine.design.model import Contrast, Curve, Design, DonorMeans, Grouping, Stratum, independent_columns
+from dtu_engine.design.elimination import independent_columns
+from dtu_engine.design.model import Contrast, Curve, Design, DonorMeans, Grouping, Stratum
 from dtu_engine.design.questions import Question
 from dtu_engine.design.terms import Term, columns_of
 from dtu_engine.errors import InputError, listing

@@ -11,7 +11,8 @@ import pandas as pd
 
 from dtu_engine.design.coding import Coding
 from dtu_engine.design.covariates import DONOR_WORDS, is_named_like
-from dtu_engine.design.model import DonorMeans, independent_columns
+from dtu_engine.design.elimination import independent_columns
+from dtu_engine.design.model import DonorMeans
 from dtu_engine.design.terms import Term, columns_of
 from dtu_engine.errors import InputError, listing
 

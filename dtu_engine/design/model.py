@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from dtu_engine.design.elimination import Elimination, independent_columns
 from dtu_engine.errors import Note
 
 ANY_DIFFERENCE = "any difference"
@@ -141,6 +142,11 @@ class Design:
     def residual_df(self) -> int:
         return self.matrix.shape[0] - self.matrix.shape[1]
 
+    @cached_property
+    def least_squares(self) -> Elimination:
+        """Fits the design to rows of values, at a cost in line with the samples however many donors there are."""
+        return Elimination.of(self.matrix)
+
     @property
     def covariates(self) -> list[str]:
         """The columns of the fitted terms, other than those that make the groups."""
@@ -167,24 +173,13 @@ class Design:
 
         Where the contrast already is a set of coefficients, this only reorders the columns.
         """
-        identity = np.eye(self.matrix.shape[1])
-        order = independent_columns(np.vstack([contrast.matrix, identity]).T)
-        kept = identity[order[contrast.df :] - contrast.df]
-        return np.ascontiguousarray(self.matrix @ np.linalg.inv(np.vstack([kept, contrast.matrix])))
-
-
-def independent_columns(matrix: np.ndarray) -> np.ndarray:
-    """Positions of the columns that are no linear combination of the columns before them."""
-    basis = np.empty((min(matrix.shape), len(matrix)))
-    kept: list[int] = []
-    for position, column in enumerate(matrix.T):
-        found = basis[: len(kept)]
-        rest = column - (found @ column) @ found
-        rest -= (found @ rest) @ found  # The second pass removes the rounding error of the first.
-        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(column) and len(kept) < len(basis):
-            basis[len(kept)] = rest / np.linalg.norm(rest)
-            kept.append(position)
-    return np.array(kept, dtype=np.int64)
+        # The contrast's values take the place of the last coefficients that can be solved for.
+        involved = np.flatnonzero(np.abs(contrast.matrix).max(axis=0) > 1e-8 * np.abs(contrast.matrix).max())[::-1]
+        replaced = involved[independent_columns(contrast.matrix[:, involved])]
+        tested = self.matrix[:, replaced] @ np.linalg.inv(contrast.matrix[:, replaced])
+        recoded = self.matrix.copy()
+        recoded[:, involved] -= tested @ contrast.matrix[:, involved]
+        return np.hstack([np.delete(recoded, replaced, axis=1), tested])
 
 
 def pairing_column(samples: pd.DataFrame, covariates: list[str], groups: np.ndarray) -> str | None:

@@ -15,12 +15,11 @@ from dtu_engine.design.model import Contrast, Design
 
 def usage_effects(counts: Counts, design: Design, runtime: Runtime) -> list[dict[str, np.ndarray]]:
     """For each contrast, the columns `delta_usage` to `log2_fold_change` of the feature table."""
-    solver = np.linalg.pinv(design.matrix)
     quantiles = np.append(np.nan, stdtrit(np.arange(1, len(design.matrix) + 1), 0.975))
 
     def of_rows(rows: slice) -> list[dict[str, np.ndarray]]:
         with np.errstate(divide="ignore", invalid="ignore"):
-            fit = _UsageFit(counts.values[rows], counts.totals(rows), design, solver, quantiles)
+            fit = _UsageFit(counts.values[rows], counts.totals(rows), design, quantiles)
             return [fit.effects(contrast) for contrast in design.contrasts]
 
     chunks = runtime.map_rows(of_rows, len(counts.values), counts.chunk_size)
@@ -31,10 +30,8 @@ def usage_effects(counts: Counts, design: Design, runtime: Runtime) -> list[dict
 
 
 class _UsageFit:
-    def __init__(
-        self, values: np.ndarray, totals: np.ndarray, design: Design, solver: np.ndarray, quantiles: np.ndarray
-    ) -> None:
-        self.design, self.solver = design, solver
+    def __init__(self, values: np.ndarray, totals: np.ndarray, design: Design, quantiles: np.ndarray) -> None:
+        self.design, self.solver = design, design.least_squares.solver
         members, ones = design.members, np.ones(len(design.members))
         seen = totals > 0
         usage = np.where(seen, values / totals, 0)
@@ -43,9 +40,9 @@ class _UsageFit:
         if not seen.all():
             # A sample in which the gene has no reads takes its group's mean, and gives up its degree of freedom.
             usage = np.where(seen, usage, (usage @ members / np.maximum(group_seen, 1))[:, design.group_index])
-        self.coefficients = usage @ solver.T
+        self.coefficients = design.least_squares.coefficients(usage)
         df = (seen @ ones - design.matrix.shape[1] + self.silent.sum(axis=1)).clip(0).astype(np.int64)
-        residual = (usage - self.coefficients @ design.matrix.T) ** 2 @ ones / df
+        residual = (usage - design.least_squares.project(usage)) ** 2 @ ones / df
         # Replicates that agree by chance must not give a narrower interval than counting noise alone allows.
         smoothed = (values + 0.5) / (totals + 1)
         counting = (seen * smoothed * (1 - smoothed) / (totals + 1)) @ ones / (seen @ ones)
@@ -106,5 +103,5 @@ def main_feature_changes(counts: Counts, features: pd.DataFrame, contrast: Contr
 
 def level_changes(normalised: np.ndarray, design: Design, contrast: Contrast) -> np.ndarray:
     """The log2 fold change of each row of normalised counts; the largest one, for a contrast with several."""
-    changes = np.log2(normalised + 0.5) @ (contrast.matrix @ np.linalg.pinv(design.matrix)).T
+    changes = np.log2(normalised + 0.5) @ (contrast.matrix @ design.least_squares.solver).T
     return changes[np.arange(len(changes)), np.abs(changes).argmax(axis=1)].round(12).astype(np.float32) + 0

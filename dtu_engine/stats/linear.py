@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dtu_engine.design.elimination import Elimination
 from dtu_engine.design.model import Design
-from dtu_engine.stats.elimination import Elimination
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +65,11 @@ class Model:
     def ordinary_least_squares(self, values: np.ndarray, tested: int = 0) -> LinearFit:
         """`least_squares` with equal weights, where all rows share one factorisation."""
         parts = self.eliminated(tested)
-        basis, upper = parts.qr
+        upper = parts.qr[1]
         last = upper[len(upper) - tested :, len(upper) - tested :]
         residuals = values - parts.project(values)
-        dense = values @ np.linalg.solve(upper, basis.T).T
-        blocks = parts.block_means(values) - dense @ parts.block_means(parts.dense.T)
         return LinearFit(
-            np.hstack([dense, blocks])[:, parts.order],
+            parts.coefficients(values),
             np.einsum("ij,ij->i", residuals, residuals),
             np.full(len(values), float(self.residual_df)),
             np.broadcast_to(last.T @ last, (len(values), tested, tested)),

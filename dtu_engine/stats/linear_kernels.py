@@ -1,7 +1,7 @@
 """Weighted least squares with other weights in every row, and the small dense algebra that the GLM kernels share.
 
 A model matrix arrives as its distinct rows (`cells`), so that the cost of the algebra follows the number of groups
-rather than the number of samples, and without the indicators of its blocks (see `dtu_engine.stats.elimination`).
+rather than the number of samples, and without the indicators of its blocks (see `dtu_engine.design.elimination`).
 A vector of coefficients holds those of the dense columns, and then one for each block.
 """
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtu_engine.compute.accelerate import bare_kernel, inline, kernel
-from dtu_engine.stats.elimination import Elimination
+from dtu_engine.design.elimination import Elimination
 
 PIVOT_TOLERANCE = 1e-12
 ROUNDING = 1e-14

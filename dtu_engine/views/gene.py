@@ -205,7 +205,7 @@ class Gene:
         """Groups by the points of the contrast's curve: the least-squares fit to one value a sample."""
         assert self.contrast.curve is not None
         filled = np.where(np.isnan(values), np.nan_to_num(self.group_means(values))[self.design.group_index], values)
-        return np.maximum(self.contrast.curve.rows @ np.linalg.lstsq(self.design.matrix, filled)[0], 0)
+        return np.maximum(self.contrast.curve.rows @ self.design.least_squares.coefficients(filled[None])[0], 0)
 
     def model_table(self) -> pd.DataFrame:
         """A row for each feature with its result, and for each exon and coding region of the isoforms."""

@@ -21,7 +21,6 @@ def variance_components(counts: Counts, design: Design, size_factors: np.ndarray
     Variances are those of usage, or else of the natural log of normalised counts plus 0.5. The technical part is
     binomial (Poisson) noise, or the bootstrap variance where that is larger. `observed` is NaN without replicates.
     """
-    basis = np.linalg.qr(design.matrix)[0]
     columns = np.empty((3, len(counts.values)), np.float32)
     for rows in counts.chunks():
         values, totals = counts.values[rows], counts.totals(rows)
@@ -41,7 +40,7 @@ def variance_components(counts: Counts, design: Design, size_factors: np.ndarray
                 response = np.log(values / size_factors + 0.5)
                 noise = values if variance is None else np.maximum(variance, values)
                 technical = (noise / (values + 0.5 * size_factors) ** 2).mean(axis=1)
-            residuals = response - (response @ basis) @ basis.T
+            residuals = response - design.least_squares.project(response)
             observed = np.einsum("ij,ij->i", residuals, residuals) / (design.residual_df or np.nan)
         columns[:, rows] = mean_usage, observed, technical
     return pd.DataFrame(dict(zip(("mean_usage", "observed", "technical"), columns, strict=True)))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from dtu_engine.design.elimination import independent_columns
 from dtu_engine.stats.glm import fit_glm, informative_counts, maximise_dispersion, profile_likelihood
 from dtu_engine.stats.linear import Model
 
@@ -56,3 +57,12 @@ def test_least_squares_match_lstsq():
         assert (fit.squares[0], fit.df[0]) == pytest.approx((squares[0], SAMPLES - MATRIX.shape[1]))
         assert np.linalg.inv(fit.information[0]) == pytest.approx(np.linalg.inv(MATRIX.T * own @ MATRIX)[-2:, -2:])
     assert PAIRED.project(values)[0] == pytest.approx(MATRIX @ coefficients)
+    assert PAIRED.eliminated().solver == pytest.approx(np.linalg.pinv(MATRIX))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_independent_columns_are_those_that_raise_the_rank(seed):
+    of_donors = np.column_stack([DONOR < 3, DONOR % 2, 1e4 * np.sin(DONOR), DONOR == 0, DONOR == 2, DONOR < 0])
+    matrix = np.random.default_rng(seed).permutation(np.hstack([MATRIX, of_donors]), axis=1)
+    ranks = [0, *(np.linalg.matrix_rank(matrix[:, : end + 1]) for end in range(matrix.shape[1]))]
+    assert independent_columns(matrix).tolist() == np.flatnonzero(np.diff(ranks)).tolist()
