@@ -24,7 +24,11 @@ def apply_method(counts: Counts, design: Design, settings: Settings, runtime: Ru
     `settings` are those of a `Plan`.
     """
     of_usage = METHODS[settings.method].of_usage
-    test = partial(_test_stratum, settings=settings, runtime=runtime)
+    shares = runtime.shares(len(design.strata) or 1)
+
+    def test(own: Counts, stratum: Design) -> list[Tests]:
+        return _test_stratum(own, stratum, settings, next(shares))
+
     return over_strata(counts, design, of_usage, test, partial(_any_part, counts=counts, of_usage=of_usage))
 
 
@@ -46,12 +50,12 @@ def _test_stratum(counts: Counts, design: Design, settings: Settings, runtime: R
     set_aside = _set_aside(counts, design, settings)
     keep = ~np.logical_or.reduce(list(set_aside.values()))
     if keep.any():
-        found = method.load()(_kept(counts, keep, method.keeps_totals), design, settings, runtime)
+        found = method.load()(_kept(counts, keep, method.keeps_totals), design, settings, runtime.stage(0, 0.9, ""))
     else:
         found = [Tests(np.empty(0), np.empty(0), np.empty(0))] * len(design.contrasts)
     empty: dict[str, np.ndarray] = {"no reads": counts.feature_sums == 0}
     results = []
-    for tests, contrast in zip(found, design.contrasts, strict=True):
+    for tests, contrast in zip(found, runtime.stage(0.9, 1, "").each(design.contrasts), strict=True):
         unfit = too_few_reads(counts, design, contrast) if of_usage else {}
         tests = _for_all_rows(tests, counts, keep)
         reasons = empty | set_aside | unfit

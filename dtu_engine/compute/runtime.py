@@ -1,7 +1,7 @@
 """Where work runs and how it reports progress. Nothing here may change a result."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -38,6 +38,14 @@ class Runtime:
         """Announce a step and return a runtime whose progress fills the span from `start` to `end`."""
         self.report(start, message)
         return replace(self, on_progress=lambda done, text: self.report(start + done * (end - start), text or message))
+
+    def shares(self, count: int) -> Iterator["Runtime"]:
+        """A runtime for each of `count` like steps, such as contrasts. Taking one reports that those before are done."""
+        return (self.stage(step / count, (step + 1) / count, "") for step in range(count))
+
+    def each(self, items: Sequence[T]) -> Iterator[T]:
+        """The items, for a loop whose progress is how many it has taken."""
+        return (item for item, _ in zip(items, self.shares(len(items)), strict=True))
 
     def map(self, function: Callable[[T], R], items: Sequence[T], message: str = "") -> list[R]:
         """Apply `function` to each item on this machine's threads, keeping the order."""

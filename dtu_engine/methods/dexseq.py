@@ -24,6 +24,8 @@ from dtu_engine.stats.normalisation import median_of_ratios
 
 ROUNDS = 10
 """Means and dispersion are fitted in turn at most this often."""
+_DISPERSION_COST = 10
+"""For the progress bar: the dispersions take about as long as this many contrasts."""
 
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
@@ -64,12 +66,12 @@ def _test_features(
     model = Model(design.matrix)
     raw, trend, dispersion = np.full((3, len(values)), np.nan)
     statistics = np.full((len(design.contrasts), len(values)), np.nan)
-    done = 0.0
+    done, share = 0.0, _DISPERSION_COST / (_DISPERSION_COST + len(design.contrasts))
     for rows in filter(len, (np.flatnonzero(testable & (classes == value)) for value in (False, True))):
         stage = runtime.stage(done, done := done + len(rows) / testable.sum(), "Estimating dispersions")
-        found = estimate_dispersions(model, blocks_of(rows), base_mean[rows], stage.stage(0, 0.8, ""), rounds=ROUNDS)
+        found = estimate_dispersions(model, blocks_of(rows), base_mean[rows], stage.stage(0, share, ""), rounds=ROUNDS)
         raw[rows], trend[rows], dispersion[rows] = found.raw, found.trend, found.final
-        statistics[:, rows] = _likelihood_ratios(blocks_of(rows), found.final, design, stage.stage(0.8, 1, "Testing"))
+        statistics[:, rows] = _likelihood_ratios(blocks_of(rows), found.final, design, stage.stage(share, 1, "Testing"))
     columns = {"dispersion": dispersion, "dispersion_raw": raw, "dispersion_trend": trend}
 
     def finish(statistic: np.ndarray, contrast: Contrast) -> Tests:

@@ -3,7 +3,7 @@
 The null hypothesis is that the contrast does not change the mean count.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from dtu_engine.stats.exact_test import exact_test
 from dtu_engine.stats.glm import MIN_DISPERSION, fit_glm, of_rows
 from dtu_engine.stats.linear import Model, codings
 from dtu_engine.stats.profile_dispersion import fit_trend, quasi_dispersions, shrink_to_trend, shrunken_coefficients
+
+_TREND_COST = 8
+"""For the progress bar: the trend takes about as long as this many contrasts."""
 
 
 def test_exact(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
@@ -40,7 +43,7 @@ def test_exact(counts: Counts, design: Design, settings: Settings, runtime: Runt
         return study.map(block)[0]
 
     results = []
-    for groups, (coding, tested) in zip(compared_samples(design), codings(design), strict=True):
+    for groups, (coding, tested) in zip(compared_samples(design), study.codings(), strict=True):
         change = study.changes(coding, tested, dispersion)
         results.append(expression_tests(counts, of_pair(*groups), change[:, 0], change, study.columns(dispersion)))
     return results
@@ -52,7 +55,7 @@ def test_lrt(counts: Counts, design: Design, settings: Settings, runtime: Runtim
     dispersion = shrink_to_trend(study.model, study.trend, study.deviance)
     full = study.deviances(study.model, dispersion)
     results = []
-    for coding, tested in codings(design):
+    for coding, tested in study.codings():
         ratio = np.maximum(study.deviances(coding.without_last(tested), dispersion) - full, 0)
         change = study.changes(coding, tested, dispersion)
         results.append(
@@ -71,7 +74,7 @@ def test_ql(counts: Counts, design: Design, settings: Settings, runtime: Runtime
     y, libraries = study.block(below)
     poisson = fit_glm(study.model, y, libraries, MIN_DISPERSION).deviance
     results = []
-    for coding, tested in codings(design):
+    for coding, tested in study.codings():
         reduced = coding.without_last(tested)
         f = np.maximum(study.deviances(reduced, dispersion) - study.deviance, 0) / tested / noise.variance
         p = f_tail(f, tested, noise.df)
@@ -90,14 +93,20 @@ class _Study:
     def __init__(self, counts: Counts, design: Design, runtime: Runtime) -> None:
         self.values, self.libraries = counts.values, effective_libraries(counts, runtime)
         self.model, self.quiet = Model(design.matrix), Runtime(runtime.threads)
-        self.trend = fit_trend(self.model, self.values, self.libraries, runtime.stage(0, 0.8, "Estimating dispersions"))
-        runtime.report(0.8, "Testing")
+        share = _TREND_COST / (_TREND_COST + len(design.contrasts))
+        self.trend = fit_trend(
+            self.model, self.values, self.libraries, runtime.stage(0, share, "Estimating dispersions")
+        )
+        self.design, self.testing = design, runtime.stage(share, 1, "Testing")
 
         def at_trend(rows: slice) -> list[np.ndarray]:
             fit = fit_glm(self.model, *self.block(rows), self.trend.dispersion[rows])
             return [fit.deviance, fit.means.min(axis=1)]
 
         self.deviance, self.lowest_mean = self.map(at_trend)
+
+    def codings(self) -> Iterator[tuple[Model, int]]:
+        return self.testing.each(codings(self.design))
 
     def block(self, rows: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.values[rows], of_rows(self.libraries, rows)
