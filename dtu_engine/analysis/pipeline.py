@@ -88,12 +88,13 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
     counts, design, of_usage = prepared.counts, plan.design, plan.method.of_usage
     if of_usage:
         _refuse_without_totals(counts)
-    found = apply_method(counts, design, plan.settings, runtime.stage(0, 0.85, "Testing"))
-    quality, found, quality_notes = assess_quality(prepared, plan, found, runtime.stage(0.85, 0.85, "Testing"))
-    last = runtime.stage(0.85, 1, "Estimating effect sizes")
+    found = apply_method(counts, design, plan.settings, runtime.stage(0, 0.6, "Testing"))
+    quality, found, quality_notes = assess_quality(prepared, plan, found, runtime.stage(0.6, 0.7, "Testing"))
+    last = runtime.stage(0.7, 0.9, "Estimating effect sizes")
     levels = counts.gene_levels
     size_factors = median_of_ratios(levels) if has_library_sizes(levels) else np.ones(len(counts.samples))
     genes, features = result_tables(counts, design, found, size_factors, of_usage, last)
+    runtime.report(0.9, "Checking the samples")
     warnings, sample_notes = _checks(counts, plan, found, size_factors)
     notes = design.notes + quality_notes + [note for tests in found for note in tests.notes] + warnings
     record = RunRecord(

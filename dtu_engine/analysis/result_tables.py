@@ -1,7 +1,5 @@
 """Assembling the gene and feature tables of a Result from tests and effect sizes."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -24,7 +22,15 @@ def result_tables(
     """The gene table and the feature table, with a block of rows for each contrast."""
     levels = counts.gene_levels / size_factors
     if of_usage:
-        effects = over_strata(counts, design, True, partial(usage_effects, runtime=runtime), _largest, for_test=False)
+        shares = runtime.stage(0, 0.5, "").shares(len(design.strata) or 1)
+        effects = over_strata(
+            counts,
+            design,
+            True,
+            lambda own, stratum: usage_effects(own, stratum, next(shares)),
+            _largest,
+            for_test=False,
+        )
     else:
         effects = [
             {} if _CHANGE in tests.columns else {_CHANGE: level_changes(counts.values / size_factors, design, contrast)}
@@ -34,7 +40,8 @@ def result_tables(
     gene_blocks, feature_blocks = [], []
     comparable = has_library_sizes(counts.gene_levels)
     level_q = _level_q_values(counts, design) if of_usage and comparable else [None] * len(found)
-    for contrast, tests, effect, q in zip(design.contrasts, found, effects, level_q, strict=True):
+    contrasts = runtime.stage(0.5, 1, "Making the tables").each(design.contrasts)
+    for contrast, tests, effect, q in zip(contrasts, found, effects, level_q, strict=True):
         features = _feature_block(counts, contrast, tests, effect | {"mean_count": mean_count})
         of_level = {"mean_count": levels.mean(axis=1, dtype=np.float32)}
         if counts.kind == "gene":

@@ -40,7 +40,7 @@ class Runtime:
         return replace(self, on_progress=lambda done, text: self.report(start + done * (end - start), text or message))
 
     def shares(self, count: int) -> Iterator["Runtime"]:
-        """A runtime for each of `count` like steps, such as contrasts. Taking one reports that those before are done."""
+        """A runtime for each of `count` like steps, such as contrasts. Taking one reports those before as done."""
         return (self.stage(step / count, (step + 1) / count, "") for step in range(count))
 
     def each(self, items: Sequence[T]) -> Iterator[T]:
