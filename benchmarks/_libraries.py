@@ -24,7 +24,7 @@ SHAPES: dict[str, tuple[tuple[float, float], Shape]] = {
     "severe": ((0.15, 0.8), lambda kb, _, harm: np.exp(-harm * kb)),
 }
 """The harm in each group, and the coverage from the kb to the 3' end, the transcript's kb, and its gene's harm."""
-REAL_CHANGES = ("widespread-shortening", "widespread-retention")
+REAL_CHANGES = ("widespread-shortening", "widespread-early-ends", "widespread-retention")
 
 
 @cache
@@ -73,16 +73,21 @@ def _shaped(reads: ModuleType, shape: Shape) -> Callable[..., tuple[np.ndarray, 
 
 
 def _planter(reads: ModuleType, genes: Any, name: str) -> Callable[..., tuple[pd.DataFrame, set[str]]]:
-    """In every gene that can, 25 points move to an isoform that is much shorter, or that retains an intron."""
+    """In every gene that can, 25 points move to an isoform that is much shorter, ends early or keeps an intron."""
     usual, lines = reads.plant, genes.lines
     retaining = set(lines["transcript"][lines[8].str.contains('transcript_biotype "retained_intron"')])
+    downstream = lines[4].where(lines[6] == "+", -lines[3]).groupby(lines["transcript"]).max()
 
     def plant(isoforms: pd.DataFrame, _: bool, rng: np.random.Generator) -> tuple[pd.DataFrame, set[str]]:
         plan, changed = usual(isoforms, False, rng)[0], set()
         plan["treated"] = plan["control"]
         for gene, members in isoforms.groupby("gene"):
             top, length = plan.loc[members.index, "control"].idxmax(), members["length"]
-            suited = length < 0.7 * length[top] if name == "widespread-shortening" else length.index.isin(retaining)
+            suited = {
+                "widespread-shortening": length < 0.7 * length[top],
+                "widespread-early-ends": downstream[length.index] < downstream[top] - 300,
+                "widespread-retention": length.index.isin(retaining),
+            }[name]
             allowed = length[suited & (length > 400) & (length.index != top)]
             if len(allowed) and plan.loc[top, "control"] > 0.3:
                 plan.loc[[top, allowed.idxmax()], "treated"] += [-0.25, 0.25]

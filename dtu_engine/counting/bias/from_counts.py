@@ -2,7 +2,8 @@
 
 Counts carry no positions, but the annotation and the mean usage say how such a quantifier would shift each isoform in
 a degraded sample. A robust regression over genes on those shifts gives each sample's decay, relative to the study's
-mean. It is believed only as far as long genes have also lost counts, which a real change in usage does not bring about.
+mean. A real shift to shorter isoforms could pass for it, so it is believed only as far as one of two things bears it
+out: long genes have lost counts, or usage also follows that part of the shifts which no shortening would bring about.
 """
 
 from dataclasses import replace
@@ -24,10 +25,12 @@ _FRAGMENT = ASSUMED_FRAGMENT[0]
 _GENE_READS, _LOWEST_USAGE = 20, 0.005
 _USUAL_NOISE, _USAGE_FLOOR = 0.01, 0.02
 """Biological variance as a share of usage; and the usage below which variance stops falling."""
-_CLEAR, _SMALLEST = 4.0, 0.05
+_CLEAR, _SMALLEST = 5.0, 0.05
 """Samples differ if one is so many standard errors, and so much of the first shape, from the mean."""
-_LEVEL_SLACK = 2.0
-"""Usage may show this many times the decay that gene levels do."""
+_LEVEL_SLACK, _PATTERN_SLACK = 2.0, 1.25
+"""Usage may show this many times the decay that gene levels do, or that its own pattern apart from shortening does."""
+_FAR_END = 1000
+"""Bases by which 3' ends differ, beyond which one is simply further downstream."""
 _FRAGILITY_SD, _FRAGILITY = 0.35, (0.3, 2.0)
 _LARGEST_FACTOR = 4.0
 
@@ -65,20 +68,24 @@ def correct_counts(counts: Counts, annotation: Annotation) -> CountDecay | None:
     if genes.sum() < FEWEST_GENES or len(counts.samples) < 2:
         return None
     unchanged = CountDecay(np.zeros((len(counts.samples), 2)), None)
-    by_level = _from_levels(counts, totals, mean * usable, bases, genes)
     rows = np.flatnonzero(usable & (genes & (counts.sum_by_gene(usable) > 1))[counts.gene_index])
-    if by_level is None or len(set(counts.gene_index[rows].tolist())) < FEWEST_GENES // 2:
-        return unchanged
+    if len(set(counts.gene_index[rows].tolist())) < FEWEST_GENES // 2:
+        return None
 
     rows = rows[np.argsort(transcript[rows], kind="stable")]
     models = GeneModels.cut(annotation.select(np.isin(np.arange(len(annotation.transcripts)), transcript[rows])))
     gene = pd.factorize(counts.gene_index[rows])[0]
     shifts = _expected_shifts(models, mean[rows], gene)
-    precision = weights[counts.gene_index[rows]] / (mean[rows, None] + _USAGE_FLOOR)
-    amounts, fragility = _from_usage(usage[rows] - mean[rows, None], precision, shifts, gene)
+    changes = _Changes(usage[rows] - mean[rows, None], weights[counts.gene_index[rows]], mean[rows], gene)
+    by_level = _LEVEL_SLACK * _from_levels(counts, totals, mean * usable, bases, genes)
+    by_pattern = _PATTERN_SLACK * changes.apart_from(_shortening(models, mean[rows], gene), shifts[:, 0])
+    if not (by_level.any() or by_pattern.any()):
+        return unchanged
+    amounts = changes.regress(shifts)[0]
+    fragility = changes.multiples_of(shifts @ amounts.T)
     # On the scale of the first shape, by the shifts that each brings about.
-    overall = amounts @ (shifts.T @ shifts[:, 0]) / (shifts[:, 0] @ shifts[:, 0])
-    amounts *= np.clip(_LEVEL_SLACK * by_level * overall / (overall**2 + 1e-300), 0, 1)[:, None]
+    overall = amounts @ (shifts.T @ shifts[:, 0]) / (shifts[:, 0] @ shifts[:, 0] + 1e-300)
+    amounts *= np.clip(np.maximum(by_level * overall, by_pattern * overall) / (overall**2 + 1e-300), 0, 1)[:, None]
     if np.abs(amounts).max() < _SMALLEST:
         return unchanged
     factors = np.ones(counts.values.shape)
@@ -102,15 +109,15 @@ def _molecules(counts: Counts) -> np.ndarray:
 
 def _from_levels(
     counts: Counts, totals: np.ndarray, usage: np.ndarray, bases: np.ndarray, genes: np.ndarray
-) -> np.ndarray | None:
-    """Each sample's amount of the first shape, from what long genes lose. None if the samples do not clearly differ."""
+) -> np.ndarray:
+    """Each sample's amount of the first shape, from what long genes lose; zeros if none is clear."""
     distances = np.arange(_FRAGMENT // 2, bases.max() + 50, 50)
     kept = np.interp(
         bases - _FRAGMENT // 2, distances, np.cumsum(shapes(distances)[:, 0]) / (np.arange(len(distances)) + 1)
     )
     genes = genes & (np.mean(totals > 0, axis=1) == 1)
     if genes.sum() < FEWEST_GENES // 2:
-        return None
+        return np.zeros(totals.shape[1])
     loss = np.log(counts.sum_by_gene(usage * kept)[genes] / counts.sum_by_gene(usage)[genes])
     levels = np.log(totals[genes])
     levels -= levels.mean(axis=1, keepdims=True)
@@ -120,8 +127,7 @@ def _from_levels(
         residuals -= np.median(residuals, axis=0)
         spread = 1.4826 * np.median(np.abs(residuals), axis=0) + 1e-9
         slopes += np.sum(x * residuals.clip(-1.5 * spread, 1.5 * spread), axis=0) / (0.87 * np.sum(x**2) + 1e-9)
-    errors = spread / (np.linalg.norm(x) + 1e-9)
-    return slopes if np.any(np.abs(slopes) > np.maximum(_CLEAR * errors, _SMALLEST)) else None
+    return _if_clear(slopes, spread / (np.linalg.norm(x) + 1e-9))
 
 
 def _expected_shifts(models: GeneModels, usage: np.ndarray, gene: np.ndarray) -> np.ndarray:
@@ -164,24 +170,63 @@ def _places(models: GeneModels) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.
     return transcript, run, places, distance
 
 
-def _from_usage(
-    changes: np.ndarray, precision: np.ndarray, shifts: np.ndarray, gene: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's amounts of the shapes, and each gene's multiple of their effect.
+def _shortening(models: GeneModels, usage: np.ndarray, gene: np.ndarray) -> np.ndarray:
+    """Transcripts by 2: how usage would move if shorter isoforms were favoured, and those that end further upstream."""
+    annotation, total = models.annotation, np.bincount(gene, usage)
+    ends = np.where(
+        models.transcript_strand == MINUS,
+        -annotation.exon_starts[annotation.exon_offsets[:-1]],
+        annotation.exon_ends[annotation.exon_offsets[1:] - 1],
+    )
 
-    `changes` and `precision` are transcripts by samples. Genes whose usage really changes get Cauchy weights.
-    """
-    by_gene = sparse.csr_array((np.ones(len(gene)), (gene, np.arange(len(gene)))))
-    free = by_gene.sum(axis=1) - 1
-    products = np.einsum("ti,tj->tij", shifts, shifts).reshape(len(gene), -1)
-    amounts = np.zeros((changes.shape[1], shifts.shape[1]))
-    for _ in range(6):
-        fitted = shifts @ amounts.T
-        misfit = (by_gene @ (precision * (changes - fitted) ** 2)).mean(axis=1) / free
-        noise = np.median(misfit) + 1e-9
-        weights = precision / (1 + misfit / (2 * noise))[gene, None]
-        information = (weights.T @ products).reshape(len(amounts), 2, 2) + noise * np.eye(2)
-        amounts = np.linalg.solve(information, ((weights * changes).T @ shifts)[..., None])[..., 0]
-    fitted = shifts @ amounts.T
-    score, information = ((by_gene @ (precision * fitted * own)).sum(axis=1) for own in (changes - fitted, fitted))
-    return amounts, np.clip(1 + score / (information + noise / _FRAGILITY_SD**2), *_FRAGILITY)
+    def centred(values: np.ndarray) -> np.ndarray:
+        return values - (np.bincount(gene, usage * values) / total)[gene]
+
+    traits = np.log(models.transcript_lengths), np.tanh(centred(ends) / _FAR_END)
+    return np.column_stack([-usage * centred(trait) for trait in traits])
+
+
+class _Changes:
+    """Each usage less its mean over the samples, to be explained by expected shifts."""
+
+    def __init__(self, changes: np.ndarray, weights: np.ndarray, usage: np.ndarray, gene: np.ndarray) -> None:
+        self.changes, self.precision, self.gene = changes, weights / (usage[:, None] + _USAGE_FLOOR), gene
+        self.by_gene = sparse.csr_array((np.ones(len(gene)), (gene, np.arange(len(gene)))))
+
+    def _misfit(self, fitted: np.ndarray) -> np.ndarray:
+        squares = np.einsum("ts,ts->t", self.precision, (self.changes - fitted) ** 2) / fitted.shape[1]
+        return self.by_gene @ squares / (self.by_gene.sum(axis=1) - 1)
+
+    def regress(self, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's multiples of the columns, and the standard error of the first if it is apart from the others.
+
+        Genes whose usage really changes get Cauchy weights.
+        """
+        size = shifts.shape[1]
+        products = np.einsum("ti,tj->tij", shifts, shifts).reshape(len(shifts), -1)
+        amounts = np.zeros((self.changes.shape[1], size))
+        for _ in range(6):
+            misfit = self._misfit(shifts @ amounts.T)
+            noise = np.median(misfit) + 1e-9
+            weights = self.precision / (1 + misfit / (2 * noise))[self.gene, None]
+            information = (weights.T @ products).reshape(-1, size, size) + noise * np.eye(size)
+            amounts = np.linalg.solve(information, ((weights * self.changes).T @ shifts)[..., None])[..., 0]
+        scores = self.by_gene @ (weights * (self.changes - shifts @ amounts.T) * shifts[:, :1])
+        return amounts, np.linalg.norm(scores, axis=0) / information[:, 0, 0]
+
+    def apart_from(self, others: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        """Each sample's multiple of the part of `shift` that `others` cannot give; zeros if none is clear."""
+        root = np.sqrt(self.precision.mean(axis=1))
+        own = shift - others @ np.linalg.lstsq(others * root[:, None], shift * root)[0]
+        amounts, errors = self.regress(np.column_stack([own, others]))
+        return _if_clear(amounts[:, 0], errors)
+
+    def multiples_of(self, fitted: np.ndarray) -> np.ndarray:
+        """Each gene's fragility: its multiple of the fitted changes, shrunk towards 1."""
+        noise, weighted = np.median(self._misfit(fitted)) + 1e-9, self.precision * fitted
+        score, information = ((self.by_gene @ (weighted * own)).sum(axis=1) for own in (self.changes - fitted, fitted))
+        return np.clip(1 + score / (information + noise / _FRAGILITY_SD**2), *_FRAGILITY)
+
+
+def _if_clear(amounts: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    return amounts * np.any(np.abs(amounts) > np.maximum(_CLEAR * errors, _SMALLEST))

@@ -1,7 +1,7 @@
 """What a study's alignments show about its libraries, and the estimates and bins that allow for it."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -57,6 +57,12 @@ class Libraries:
     @property
     def has_unspliced(self) -> bool:
         return any(library.unspliced_share >= SMALLEST_UNSPLICED for library in self.samples)
+
+    @cached_property
+    def usage(self) -> np.ndarray:
+        """Each transcript's share of its gene in all samples together, with coverage taken as even."""
+        molecules, gene = np.sum([one.reads / one.lengths for one in self.samples], axis=0), self.models.transcript_gene
+        return molecules / (np.bincount(gene, molecules) + 1e-300)[gene]
 
     def bias(self, sample: int) -> Bias | None:
         """None where there is nothing to allow for."""

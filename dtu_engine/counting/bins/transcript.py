@@ -1,6 +1,7 @@
 """Isoform abundances estimated from alignments, scaled so that usage is a share of molecules."""
 
 import zlib
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.abundance import Mixture
 from dtu_engine.counting.alignments import Alignments
 from dtu_engine.counting.bias.libraries import survey_libraries
+from dtu_engine.counting.bias.prior import with_prior
 from dtu_engine.counting.bins._shared import as_matrix
 from dtu_engine.counting.evidence import gather_evidence
 from dtu_engine.counting.scaling import scale
@@ -30,14 +32,19 @@ def count(alignments: Alignments, annotation: Annotation, settings: Settings, ru
         if bias is None and settings.bootstraps < 2:
             return library.reads, library.lengths, np.zeros(len(library.reads))
         evidence = gather_evidence(alignments.table(sample), report.strand or "none", models, bias)
-        mixture = Mixture.arrange(evidence)
-        reads = mixture.estimate(evidence.fragments)
+        whole = evidence
+        if bias is not None:
+            gene = models.transcript_gene
+            whole = with_prior(evidence, gene, libraries.usage, np.bincount(gene, library.reads))
+        mixture, imaginary = Mixture.arrange(whole), whole.fragments[len(evidence.fragments) :]
+
+        def reads_from(fragments: np.ndarray) -> np.ndarray:
+            return mixture.estimate(np.append(fragments, imaginary)) * (evidence.lengths / whole.lengths)
+
+        reads = reads_from(evidence.fragments)
         rng = np.random.default_rng([settings.seed, zlib.crc32(report.sample.encode())])
-        return (
-            reads,
-            evidence.lengths,
-            _bootstrap_variance(mixture, evidence.fragments, reads, settings.bootstraps, rng),
-        )
+        variance = _bootstrap_variance(reads_from, evidence.fragments, reads, settings.bootstraps, rng)
+        return reads, evidence.lengths, variance
 
     samples = runtime.stage(0.5, 1, "").map(estimate, range(len(alignments.samples)))
     reads, lengths, variance = (as_matrix(list(columns)) for columns in zip(*samples, strict=True))
@@ -58,12 +65,16 @@ def count(alignments: Alignments, annotation: Annotation, settings: Settings, ru
 
 
 def _bootstrap_variance(
-    mixture: Mixture, fragments: np.ndarray, reads: np.ndarray, rounds: int, rng: np.random.Generator
+    reads_from: Callable[[np.ndarray], np.ndarray],
+    fragments: np.ndarray,
+    reads: np.ndarray,
+    rounds: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     # Sums of differences from the estimate keep their precision where counts are large.
     total, squares = np.zeros((2, len(reads)))
     for _ in range(rounds if rounds > 1 else 0):
-        difference = mixture.estimate(rng.poisson(fragments)) - reads
+        difference = reads_from(rng.poisson(fragments)) - reads
         total += difference
         squares += difference**2
     return np.maximum(squares - total**2 / max(rounds, 1), 0) / max(rounds - 1, 1)
