@@ -12,7 +12,7 @@ from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
-from dtu_engine.design.model import Design, Replication
+from dtu_engine.design.model import Design, Replication, units_in_words
 from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.io.output import Output, whole_folder
@@ -116,6 +116,10 @@ class ContrastRecord(BaseModel):
     genes_tested: int
     genes_called: int
     """At `CALL_LEVEL`."""
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.description} {units_in_words(self.replication, self.units)}".strip()
 
 
 class RunRecord(BaseModel):

@@ -109,7 +109,7 @@ def _say_summary(record: "RunRecord") -> None:
     say_notes(record.imported.notes + record.notes + record.sample_notes)
     for contrast in record.contrasts:
         called = f"{contrast.genes_called:,} of {contrast.genes_tested:,} tested genes at q <= {CALL_LEVEL}."
-        say(f"{contrast.description}\n  {called}")
+        say(f"{contrast.in_words}\n  {called}")
 
 
 def _check(dataset: "Dataset", settings: Settings, folder: Path, runtime: Runtime) -> "Findings | None":

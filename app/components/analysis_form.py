@@ -3,16 +3,25 @@
 A page holds `settings_cards` and `plan_panel`, and keeps the store `STUDY` up to date.
 """
 
-import itertools
 import re
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
+import pandas as pd
 from dash import ALL, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 from pydantic import BaseModel, ValidationError
 
+from app.components.design_form import (
+    ADJUST,
+    FIELDS,
+    ROLES,
+    SETTINGS,
+    TYPES,
+    design_fields,
+    follow_answers,
+    read_design,
+)
 from app.components.forms import field_id, form_values, model_form, read_form
 from app.components.layout import (
     alert,
@@ -25,7 +34,6 @@ from app.components.layout import (
     muted,
     notes,
     stack,
-    table,
 )
 from app.components.method_picker import method_picker
 from app.components.sheet_editor import Rows
@@ -36,28 +44,21 @@ from backend.context import Context
 from backend.kinds.dataset import sheet_frame
 from backend.services import analyses
 from dtu_engine.analysis.plan import method_problems, possible_bins
-from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.bins import BINS, RECOMMENDED_BINS
 from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS, Entry
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS
-from dtu_engine.design.covariates import guess_type
+from dtu_engine.design.model import units_in_words
 from dtu_engine.design.terms import parse_formula
-from dtu_engine.errors import InputError, Note
+from dtu_engine.errors import InputError
 from dtu_engine.import_report import ImportReport
 from dtu_engine.settings import Settings
 
 STUDY = "analysis-study"
 NAME = "analysis-name"
-MAX_GROUPS_PAIRED = 20
 
-_SETTINGS, _ADJUST, _TYPES = "analysis-settings", "analysis-adjust", "analysis-types"
-_IN_COMPARISON = ("reference", "contrast", "design", "exclude")
 _CONTROL = re.compile(r"control|ctrl|wt|wild.?type|untreated|untrt|vehicle|dmso|mock|normal|healthy", re.IGNORECASE)
 _LABELS = {
-    "reference": "Reference group",
-    "contrast": "Comparisons",
-    "design": "Formula of your own",
-    "exclude": "Samples to leave out",
     "bins": "What to test",
     "min_delta": "Least change in PSI",
 }
@@ -75,13 +76,8 @@ class Study(BaseModel):
         return self.model_dump(mode="json", exclude={"report": {"samples", "leftovers", "checksums", "notes"}})
 
     @property
-    def groups(self) -> list[str]:
-        return list(dict.fromkeys(entry["condition"] for entry in self.sheet if entry.get("condition")))
-
-    @property
-    def covariates(self) -> list[str]:
-        names = dict.fromkeys(name for entry in self.sheet for name in entry)
-        return [name for name in names if name not in ("sample", "condition", "path")]
+    def frame(self) -> pd.DataFrame:
+        return sheet_frame(self.sheet).drop(columns="path", errors="ignore")
 
 
 def run_id(page: Any) -> dict[str, Any]:
@@ -90,22 +86,18 @@ def run_id(page: Any) -> dict[str, Any]:
 
 
 def settings_fields(kind: type[Input] | type[State]) -> list[Any]:
-    """The three dependencies of a callback that calls `read_settings`."""
-    return [kind(field_id(form), "value") for form in (_SETTINGS, _ADJUST, _TYPES)]
+    """The dependencies of a callback that calls `read_settings`."""
+    return [kind(field_id(form), "value") for form in (SETTINGS, ROLES, ADJUST, TYPES)]
 
 
 def read_settings() -> Settings:
-    adjusted = [name for name, ticked in form_values(_ADJUST).items() if ticked]
-    formula = (form_values(_SETTINGS).get("design") or "").strip() or " + ".join([*adjusted, "condition"])
-    types = form_values(_TYPES)
-    typed = {kind: [name for name in types if types[name] == kind] for kind in ("numeric", "factor")}
     hidden = {name: None for name, applies in _method_options().items() if not applies}
-    return read_form(_SETTINGS, Settings, design=f"~ {formula.lstrip('~ ')}", **typed, **hidden)
+    return read_form(SETTINGS, Settings, **read_design(), **hidden)
 
 
 def _method_options(name: str | None = None) -> dict[str, bool]:
     """The fields that only some methods have, and whether this one, or else the one chosen in the form, does."""
-    method = METHODS.get(name or form_values(_SETTINGS).get("method") or "", METHODS[DEFAULT_METHOD])
+    method = METHODS.get(name or form_values(SETTINGS).get("method") or "", METHODS[DEFAULT_METHOD])
     return {"min_delta": method.min_delta is not None, "level": method.of_expression}
 
 
@@ -115,93 +107,22 @@ def settings_cards(study: Study, settings: Settings, read_alignments: str | None
     `read_alignments` is the address at which alignments that lie beside the study's counts can be imported.
     """
     return [
-        card(html.Div(comparison_fields(study, settings), id="analysis-comparison"), title="Comparison"),
+        card(html.Div(design_fields(study.frame, settings), id="analysis-comparison"), title="Comparison"),
         card(*_bin_fields(study.report, settings, read_alignments), *_method_fields(study, settings), title="Method"),
     ]
-
-
-def comparison_fields(study: Study, settings: Settings) -> Component:
-    terms = [term.strip() for term in settings.design.lstrip("~ ").split("+")]
-    is_custom = any(mark in settings.design for mark in ":*")
-    samples = [entry.get("sample", "") for entry in study.sheet]
-    choices: dict[str, list[Any]] = {
-        "reference": study.groups,
-        "contrast": _contrasts(study),
-        "exclude": list(dict.fromkeys(samples)),
-    }
-    offered = [choice["value"] for choice in choices["contrast"]]
-    kept = [name for name in dict.fromkeys(settings.contrast) if name in offered or " vs " not in name]
-    choices["contrast"] += [{"value": name, "label": name} for name in kept if name not in offered]
-    values = {
-        "reference": settings.reference if settings.reference in study.groups else None,
-        "contrast": kept,
-        "design": settings.design if is_custom else "",
-        "exclude": [name for name in settings.exclude if name in samples],
-    }
-    first = study.groups[0] if study.groups else ""
-    hints: dict[str, dict[str, Any]] = {
-        "reference": {
-            "placeholder": first and f"{first} (first in the sheet)",
-            "description": "Changes are stated against this group.",
-        },
-        "contrast": {"placeholder": "Add one", "description": "Left empty, each group against the reference."},
-        "design": {
-            "placeholder": "Such as ~ genotype * condition",
-            "description": "Columns joined by +, : and *. It replaces the ticks above.",
-        },
-        "exclude": {"searchable": True, "description": None},
-    }
-
-    def fields(*names: str) -> Component:
-        return model_form(_SETTINGS, Settings, values, only=names, choices=choices, labels=_LABELS, props=hints)
-
-    return stack(
-        fields("reference", "contrast"),
-        _covariate_table(study, settings, adjusted=[] if is_custom else terms),
-        disclosure(
-            "Interactions, and samples to leave out",
-            fields("design", "exclude"),
-            opened=bool(is_custom or values["exclude"]),
-        ),
-    )
-
-
-def _contrasts(study: Study) -> list[dict[str, str]]:
-    pairs = itertools.permutations(study.groups[:MAX_GROUPS_PAIRED], 2)
-    labels = {f"{tested} vs {base}": f"{tested} vs {base}" for base, tested in pairs}
-    if len(study.groups) > 2:
-        labels["any"] = "Any difference between the groups"
-    for name in study.covariates:
-        labels |= {name: f"The effect of {name}", f"{name}:condition": f"How the change depends on {name}"}
-    return [{"value": value, "label": label} for value, label in labels.items()]
-
-
-def _covariate_table(study: Study, settings: Settings, adjusted: list[str]) -> Component:
-    if not study.covariates:
-        return muted("To adjust for a batch, or to pair samples by donor, add that column to the sample sheet.")
-    sheet, rows = sheet_frame(study.sheet), []
-    for name in study.covariates:
-        guess = guess_type(sheet[name])
-        chosen = "numeric" if name in settings.numeric else "factor" if name in settings.factor else None
-        automatic = {"factor": "Groups (automatic)", "numeric": "A number (automatic)"}.get(guess, "Choose one")
-        kinds: Any = [{"value": "factor", "label": "Groups"}, {"value": "numeric", "label": "A number"}]
-        label: dict[str, Any] = {"aria-label": f"Type of {name}"}
-        kind = dmc.Select(
-            id=field_id(_TYPES, name), data=kinds, value=chosen, placeholder=automatic, size="xs", w=170, **label
-        )
-        tick = dmc.CheckboxGroup(
-            dmc.Checkbox(value="on", label=name), id=field_id(_ADJUST, name), value=["on"] * (name in adjusted)
-        )
-        levels = list(sheet[name].unique())
-        rows.append(
-            [tick, muted(", ".join(levels[:5]) + (f" and {len(levels) - 5} more" if len(levels) > 5 else "")), kind]
-        )
-    return table(["Adjust for", "Values", "Treated as"], rows)
 
 
 def _options(entries: dict[str, Any]) -> list[dict[str, str]]:
     listed: list[tuple[str, Entry]] = list(entries.items())
     return [{"value": name, "label": entry.label, "description": entry.summary} for name, entry in listed]
+
+
+def _bin_options(possible: list[str]) -> list[dict[str, Any]]:
+    groups = {
+        "Recommended": {name: BINS[name] for name in RECOMMENDED_BINS if name in possible},
+        "For comparison with other programs": {name: BINS[name] for name in possible if name not in RECOMMENDED_BINS},
+    }
+    return [{"group": title, "items": _options(entries)} for title, entries in groups.items() if entries]
 
 
 def _bin_fields(report: ImportReport, settings: Settings, read_alignments: str | None) -> list[Any]:
@@ -211,11 +132,11 @@ def _bin_fields(report: ImportReport, settings: Settings, read_alignments: str |
         as_imported = f"{capital(FEATURE_PLURALS[report.feature_kind])}, as imported"
         usual = "Transcripts, or what the method needs" if report.has_alignments else as_imported
         form = model_form(
-            _SETTINGS,
+            SETTINGS,
             Settings,
             {"bins": settings.bins if settings.bins in possible else None},
             only=["bins"],
-            choices={"bins": _options({name: BINS[name] for name in possible})},
+            choices={"bins": _bin_options(possible)},
             labels=_LABELS,
             props={
                 "bins": {
@@ -234,15 +155,15 @@ def _bin_fields(report: ImportReport, settings: Settings, read_alignments: str |
 
 def _method_fields(study: Study, settings: Settings) -> list[Any]:
     own = _method_options(settings.method)
-    elsewhere = {"method", "bins", "numeric", "factor", *_IN_COMPARISON, *own}
+    elsewhere = {"method", "bins", *FIELDS, *own}
     elsewhere |= set() if study.report.has_alignments else {"bootstraps"}
     rest = [name for name in Settings.model_fields if name not in elsewhere]
     values, shown = settings.model_dump(), {name: _display(applies) for name, applies in own.items()}
-    form = model_form(_SETTINGS, Settings, values, only=rest, choices={"filter": _options(FILTERS)}, labels=_LABELS)
+    form = model_form(SETTINGS, Settings, values, only=rest, choices={"filter": _options(FILTERS)}, labels=_LABELS)
     changed = any(getattr(settings, name) != Settings.model_fields[name].default for name in rest)
     return [
-        method_picker(field_id(_SETTINGS, "method"), method_problems(study.report), settings.method),
-        model_form(_SETTINGS, Settings, values, only=[*own], labels=_LABELS, props=shown),
+        method_picker(field_id(SETTINGS, "method"), method_problems(study.report), settings.method),
+        model_form(SETTINGS, Settings, values, only=[*own], labels=_LABELS, props=shown),
         disclosure("Filter and other options", form, opened=changed),
     ]
 
@@ -267,8 +188,10 @@ def show_plan(context: Context, stored: dict[str, Any] | None, *_fields: Any) ->
         return muted("Add files to begin."), [True]
     study = Study.model_validate(stored)
     for name, applies in _method_options().items():
-        if name in form_values(_SETTINGS):
-            dash.set_props(field_id(_SETTINGS, name), _display(applies))
+        if name in form_values(SETTINGS):
+            dash.set_props(field_id(SETTINGS, name), _display(applies))
+    if study.sheet:
+        follow_answers(study.frame)
     if study.problems:
         return _problems(study.problems), [True]
     try:
@@ -316,8 +239,14 @@ def _plan_in_words(plan: analyses.AnalysisPlan) -> Component:
         group_list(plan.groups, settings.reference),
         _doubt_about_reference(list(plan.groups)),
         facts(summary),
-        notes([*plan.notes, *(Note(text=contrast.description) for contrast in plan.contrasts)]),
+        html.Div([_contrast_in_words(contrast) for contrast in plan.contrasts], className="stack"),
+        notes(plan.notes),
     )
+
+
+def _contrast_in_words(contrast: analyses.PlannedContrast) -> Component:
+    units = units_in_words(contrast.replication, contrast.units)
+    return html.Div([html.B(contrast.name), muted(f"{contrast.description} {units}")])
 
 
 def _doubt_about_reference(groups: list[str]) -> Component | None:

@@ -11,7 +11,8 @@ from dtu_engine.design.terms import quoted
 from dtu_engine.errors import InputError, Note, in_words, listing
 from dtu_engine.import_report import ImportReport
 
-_MERGE, _KEEP = "(--related-samples merge)", "(--related-samples keep)"
+_MERGE = "Set related_samples to merge (--related-samples merge)"
+_KEEP = "Set it to keep (--related-samples keep)"
 _MOST_NAMED = 6
 
 
@@ -26,8 +27,8 @@ def with_independent_units(
         _refuse_across_groups(plan, related.libraries, found)
         if choice == "ask":
             raise InputError(
-                f"{found} Counted as replicates, they would give false calls. Merge each set into one sample {_MERGE}. "
-                f"Only if they truly come from separate animals, donors or cultures, keep them apart {_KEEP}."
+                f"{found} Counted as replicates, they would give false calls. {_MERGE} to make each set one sample. "
+                f"{_KEEP} only if they truly come from separate animals, donors or cultures."
             )
         if choice == "merge":
             plan = _merged(plan, related.libraries, related.copies, sheet, report)
@@ -44,9 +45,9 @@ def with_independent_units(
         formula = f"{plan.settings.design} + {name if '|' in plan.settings.design else f'(1|{name})'}"
         if choice == "ask":
             raise InputError(
-                f"{found} Counted as replicates, they would give false calls. Merge them, so that each '{term[-1]}' "
-                f"counts once {_MERGE}; that is the design '{formula}'. Only if '{term[-1]}' is a result of what is "
-                f"compared, and not shared origin or handling, keep them apart {_KEEP}."
+                f"{found} Counted as replicates, they would give false calls. {_MERGE} to count each '{term[-1]}' "
+                f"once; that is the design '{formula}'. {_KEEP} only if '{term[-1]}' is a result of what is compared, "
+                "and not shared origin or handling."
             )
         if choice == "merge":
             plan = _replanned(plan, sheet, report, design=formula, factor=[*plan.settings.factor, term[-1]])

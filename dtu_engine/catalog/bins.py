@@ -21,6 +21,9 @@ class Bins(Entry):
 DEFAULT_BINS = "dexseq-noaggreg"
 """Of `dtu count`. An analysis counts the first bins of the kind that its method prefers."""
 
+RECOMMENDED_BINS = ("transcript", "event", "dexseq-noaggreg", "junction", "cds", "tss", "polya")
+"""Each answers a question of its own. The other bins are there to repeat what other programs count."""
+
 
 def _bins(function: str, label: str, kind: FeatureKind, summary: str) -> Bins:
     return Bins(f"dtu_engine.counting.bins.{function}", label, summary, kind)

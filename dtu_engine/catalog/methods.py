@@ -46,6 +46,11 @@ class Method(Entry):
 
 
 DEFAULT_METHOD = "adaptive"
+RECOMMENDED_METHODS = {
+    DEFAULT_METHOD: "For isoform usage, exon usage and splicing",
+    "edger-ql": "For the level of genes or transcripts",
+}
+"""The other methods are there to compare with, and to repeat published analyses."""
 
 _LEVEL_KINDS: tuple[FeatureKind, ...] = ("gene", "transcript", "exon", "junction", "exon-junction", "class", "unknown")
 _DESEQ2 = "Love, Huber and Anders (2014), Genome Biology 15:550"

@@ -8,13 +8,21 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.design.elimination import Elimination, independent_columns
-from dtu_engine.errors import Note
+from dtu_engine.errors import Note, counted
 
 ANY_DIFFERENCE = "any difference"
 
 
 Replication = Literal["samples", "within donors", "between donors"]
 """The variation against which a contrast is judged."""
+
+
+def units_in_words(replication: Replication, units: int) -> str:
+    """A sentence on what a contrast rests on; none for a record that does not say."""
+    if replication == "samples":
+        return f"It rests on {counted(units, 'sample')}." if units else ""
+    how = "each compared with itself" if replication == "within donors" else "each counted once"
+    return f"It rests on {counted(units, 'donor')}, {how}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
+from dtu_engine.design.model import units_in_words
 from dtu_engine.errors import Note
 from dtu_engine.results.file import ResultFile
 from dtu_engine.results.rows import Thresholds, has_tests, hits, table_at
@@ -54,7 +55,7 @@ def summarise(result: ResultFile, thresholds: Thresholds) -> Summary:
     contrast = result.contrast(thresholds.contrast)
     return Summary(
         contrast=contrast.name,
-        description=contrast.description,
+        description=f"{contrast.description} {units_in_words(contrast.replication, contrast.units)}".strip(),
         genes=len(genes),
         genes_tested=genes["q_value"].count(),
         gene_hits=called.sum(),
