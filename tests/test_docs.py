@@ -4,6 +4,7 @@ Every block is run, in its page's order, unless `NOT_RUN` lists it; one of an un
 within sentences are checked against the code. Bold type is kept for the labels of the pages' controls.
 """
 
+import itertools
 import json
 import pkgutil
 import re
@@ -193,16 +194,19 @@ def test_what_sentences_quote_exists(page):
 
 
 def test_the_designs_can_be_fitted():
-    groups = ["control", "drugA", "drugB"]
-    columns = {"batch": "xy" * 6, "donor": "abcd" * 3, "age": map(str, range(30, 42)), "genotype": "mmww" * 3}
-    sheet = pd.DataFrame({"condition": sorted(groups * 4)} | {name: [*values] for name, values in columns.items()})
-    examples = [shlex.split(span) for span in PAGES["methods.md"].spans if re.match("--(design|contrast) ", span)]
-    assert examples
+    rows = itertools.product(["control", "drugA", "drugB"], "abcd", ["0", "6", "12", "24"])
+    sheet = pd.DataFrame(rows, columns=["condition", "donor", "time"]).rename(index=str)
+    sheet = sheet.assign(visit=sheet["time"] + "h", age=[*map(str, range(30, 78))], batch=[*"xy" * 24])
+    sheet = sheet.assign(
+        severity=sheet["age"] + ".5", genotype=[*"mmww" * 12], ifng=[*"ny" * 24], salmonella=[*"nnyy" * 12]
+    )
+    spans = PAGES["designs.md"].spans
+    examples = [shlex.split(span) for span in spans if re.match("--(design|contrast|compare) ", span)]
+    assert len(examples) > 10
     for words in examples:
-        pairs = list(zip(words[::2], words[1::2], strict=True))
-        contrasts = [value for flag, value in pairs if flag == "--contrast"]
-        settings = Settings(design=dict(pairs).get("--design", "~ condition"), contrast=contrasts)
-        assert build_design(sheet.rename(index=str), settings).residual_df > 0
+        given = {flag.removeprefix("--"): value for flag, value in zip(words[::2], words[1::2], strict=True)}
+        settings = Settings(**given | {"contrast": [given["contrast"]] if "contrast" in given else []})
+        assert build_design(sheet, settings).residual_df > 0
 
 
 def test_the_routes_and_requests_exist(lab):

@@ -48,7 +48,7 @@ class Method(Entry):
 DEFAULT_METHOD = "adaptive"
 RECOMMENDED_METHODS = {
     DEFAULT_METHOD: "For isoform usage, exon usage and splicing",
-    "edger-ql": "For the level of genes or transcripts",
+    "deseq2": "For the level of genes or transcripts",
 }
 """The other methods are there to compare with, and to repeat published analyses."""
 
