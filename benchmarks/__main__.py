@@ -29,7 +29,7 @@ MINUTES = {
     "counting": 13,
     "adaptive": 8,
     "designs": 3,
-    "diffsplice": 1,
+    "limma_edger": 1,
     "expression": 4,
     "events": 2,
     "enrichment": 1,

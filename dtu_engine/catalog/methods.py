@@ -63,6 +63,10 @@ def _expression(function: str, label: str, summary: str, citation: str) -> Metho
     return Method(f"dtu_engine.methods.{function}", label, summary, "expression", citation, _LEVEL_KINDS)
 
 
+def _of_two_groups(name: str, label: str, summary: str, citation: str) -> Method:
+    return replace(_expression(f"{name}:test", label, summary, citation), designs="groups")
+
+
 def _with_bootstraps(method: Method) -> Method:
     return replace(method, kinds=("transcript",), needs_bootstraps=True)
 
@@ -182,6 +186,54 @@ METHODS: dict[str, Method] = Catalog(lambda name: Method("", name, "")) | {
         "limma on stabilised counts",
         "Moderated t-test after DESeq's variance-stabilising transformation.",
         "Soneson and Delorenzi (2013), BMC Bioinformatics 14:91",
+    ),
+    "deseq1": _of_two_groups(
+        "deseq1",
+        "DESeq (2010)",
+        "Exact test at the larger of a gene's own and its fitted dispersion.",
+        "Anders and Huber (2010), Genome Biology 11:R106",
+    ),
+    "nbpseq": _of_two_groups(
+        "nbpseq",
+        "NBPSeq",
+        "Exact test of thinned counts, with one dispersion for each mean.",
+        "Di et al. (2011), Statistical Applications in Genetics and Molecular Biology 10:24",
+    ),
+    "tspm": _of_two_groups(
+        "tspm",
+        "TSPM",
+        "Poisson test, or quasi-likelihood test for genes that prove overdispersed.",
+        "Auer and Doerge (2011), Statistical Applications in Genetics and Molecular Biology 10:26",
+    ),
+    "bayseq": _of_two_groups(
+        "bayseq",
+        "baySeq",
+        "Posterior probability of a change, with the other genes as the prior.",
+        "Hardcastle and Kelly (2010), BMC Bioinformatics 11:422",
+    ),
+    "ebseq": _of_two_groups(
+        "ebseq",
+        "EBSeq",
+        "Posterior probability of a change, with a fitted beta prior.",
+        "Leng et al. (2013), Bioinformatics 29:1035",
+    ),
+    "noiseq": _of_two_groups(
+        "noiseq",
+        "NOISeq",
+        "A gene's change against the changes between replicates. It has no error rate.",
+        "Tarazona et al. (2011), Genome Research 21:2213",
+    ),
+    "samseq": _of_two_groups(
+        "samseq",
+        "SAMseq",
+        "Wilcoxon test of resampled counts, with a permutation FDR. Needs five replicates.",
+        "Li and Tibshirani (2013), Statistical Methods in Medical Research 22:519",
+    ),
+    "shrinkseq": _of_two_groups(
+        "shrinkseq",
+        "ShrinkSeq",
+        "Zero-inflated Bayesian model that shrinks dispersions and fold changes.",
+        "van de Wiel et al. (2013), Biostatistics 14:113",
     ),
     "sleuth": _with_bootstraps(
         _expression(

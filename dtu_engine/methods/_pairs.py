@@ -1,5 +1,7 @@
 """What the methods that compare two groups at a time have in common."""
 
+import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -30,3 +32,18 @@ def mean_and_variance(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(invalid="ignore"):
         mean = np.nansum(values, axis=-1) / seen
         return mean, np.nansum((values - mean[..., None]) ** 2, axis=-1) / seen
+
+
+def bayesian_fdr(unchanged: np.ndarray) -> np.ndarray:
+    """For each entry, the mean chance of no change among those that are at least as sure."""
+    ordered = np.sort(unchanged[~np.isnan(unchanged)])
+    means = np.append(np.cumsum(ordered) / np.arange(1, len(ordered) + 1), np.nan)
+    return np.where(np.isnan(unchanged), np.nan, means[np.searchsorted(ordered, unchanged, side="right") - 1])
+
+
+def relabellings(tested: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Rows like the mask `tested`: every way to choose that many samples, or `most` random ones if there are more."""
+    samples, chosen = len(tested), int(tested.sum())
+    if math.comb(samples, chosen) > most:
+        return rng.permuted(np.tile(tested, (most, 1)), axis=1)
+    return np.array([np.isin(np.arange(samples), own) for own in itertools.combinations(range(samples), chosen)])

@@ -12,7 +12,7 @@ from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError
-from dtu_engine.methods._pairs import compared_samples
+from dtu_engine.methods._pairs import bayesian_fdr, compared_samples
 from dtu_engine.result import Tests
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among, in_blocks
@@ -43,7 +43,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
         unchanged, before, after = np.where(takes_right, right, left)
         site = counts.features["end"].where(takes_right, counts.features["start"] + 1).to_numpy(float, na_value=np.nan)
         gene_p = np.fmin.reduceat(unchanged, counts.gene_offsets[:-1])
-        gene_q = _bayesian_fdr(gene_p)
+        gene_q = bayesian_fdr(gene_p)
         columns = {"probability": 1 - unchanged, "psi_reference": before, "psi_tested": after}
         found.append(
             Tests(
@@ -51,7 +51,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
                 statistic=after - before,
                 gene_p_value=gene_p,
                 gene_q_value=gene_q,
-                q_value=np.maximum(_bayesian_fdr(unchanged), gene_q[counts.gene_index]),
+                q_value=np.maximum(bayesian_fdr(unchanged), gene_q[counts.gene_index]),
                 untested={f"in no LSV with {MIN_LSV_READS} reads in each group": np.isnan(unchanged)},
                 columns=columns | {"lsv_site": np.where(np.isnan(unchanged), np.nan, site)},
             )
@@ -82,10 +82,3 @@ def _at_sites(counts: Counts, reads: np.ndarray, side: str, cutoff: float, runti
         )
 
     return np.stack([among(values.clip(0, 1), tested) for values in in_blocks(posterior, len(own), 1024, runtime)])
-
-
-def _bayesian_fdr(unchanged: np.ndarray) -> np.ndarray:
-    """For each entry, the mean chance of no change among those that are at least as sure."""
-    ordered = np.sort(unchanged[~np.isnan(unchanged)])
-    means = np.append(np.cumsum(ordered) / np.arange(1, len(ordered) + 1), np.nan)
-    return np.where(np.isnan(unchanged), np.nan, means[np.searchsorted(ordered, unchanged, side="right") - 1])

@@ -1,25 +1,35 @@
 """The empirical test of SUPPA2 (Trincado et al. 2018).
 
 The null hypothesis is that the change in mean PSI between the groups is no larger than the differences between
-replicates, among events of similar abundance.
+replicates, among events of similar abundance. As in SUPPA, p-values are adjusted within each gene and no further: the
+smallest possible one is 1 in 2,000, so an adjustment over all genes would leave nothing to call.
 """
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
+from dtu_engine.errors import Note
+from dtu_engine.filters.depth import too_few_reads
 from dtu_engine.methods._pairs import compared_samples, event_tests, mean_and_variance
 from dtu_engine.result import Tests
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among, in_blocks
+from dtu_engine.stats.multiple_testing import ranked_within_genes, tested_per_gene
 
 NEIGHBOURS = 1000
 _PARTNERS = 5
 """Each replicate is compared with this many that follow it, so that the cost stays linear in the samples."""
+_NO_FDR = (
+    "As in SUPPA, q-values are adjusted within each gene only. They do not bound the share of false calls: "
+    "some genes are called even where nothing changes."
+)
 
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
@@ -42,8 +52,20 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
         tested = ~np.isnan(after - before) & known.any()
         change = np.abs(after - before)[tested]
         p = among(_local_tail(change, np.asarray(abundance)[tested], noise[known], noise_level[known], runtime), tested)
-        found.append(event_tests(counts, design, contrast, p, after - before))
+        tests = event_tests(counts, design, contrast, p, after - before)
+        unfit = np.logical_or.reduce(list(too_few_reads(counts, design, contrast).values()))
+        q = _adjusted_within_genes(np.where(unfit, np.nan, p), counts.gene_offsets)
+        found.append(replace(tests, q_value=q, gene_q_value=tests.gene_p_value, notes=[Note(text=_NO_FDR)]))
     return found
+
+
+def _adjusted_within_genes(p: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's adjustment of each gene's events. A gene's smallest is its Simes p-value."""
+    order, gene, rank = ranked_within_genes(p, offsets)
+    scaled = pd.Series(p[order] * tested_per_gene(p, offsets)[gene] / (rank + 1))
+    q = np.empty(len(p))
+    q[order] = scaled[::-1].groupby(gene[::-1]).cummin()[::-1]
+    return q
 
 
 def _local_tail(

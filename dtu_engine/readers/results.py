@@ -151,16 +151,19 @@ def _suppa_comparisons(table: Table) -> dict[str, tuple[str, str]]:
 
 
 def _suppa(table: Table) -> Tested:
-    """An event is named `GENE;TYPE:place`, a transcript `GENE;TRANSCRIPT`. SUPPA gives no q-values."""
+    """An event is named `GENE;TYPE:place`, a transcript `GENE;TRANSCRIPT`.
+
+    SUPPA calls an event by its p-value, which its option -gc has adjusted within the gene, so that is also its q-value.
+    """
     ids = table.text(id_column := table.find("Event_id") or table.columns[0])
     if not (named := ids.str.contains(";", regex=False)).all():
         raise table.error(named.argmin(), id_column, "is no SUPPA event, GENE;EVENT. Give its own .dpsi file")
     kind = ids.str.extract(r";(SE|MX|A5|A3|RI|AF|AL):", expand=False).fillna("").replace("MX", "MXE")
     name = "SUPPA" if (kind != "").any() or not len(kind) else "SUPPA (transcripts)"
     for comparison, (column, delta) in _suppa_comparisons(table).items():
-        events = _events(table, id_column, column, None)
+        events = _events(table, id_column, column, column)
         # An event without a PSI is written with the p-value 1, though it was not tested.
-        events.loc[np.isnan(table.numbers(delta, missing_ok=True)), "p_value"] = np.nan
+        events.loc[np.isnan(table.numbers(delta, missing_ok=True)), ["p_value", "q_value"]] = np.nan
         yield f"{name}, {comparison}", events.assign(gene_id=ids.str.replace(";.*", "", regex=True), event_type=kind)
 
 

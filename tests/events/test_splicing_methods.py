@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import jensenshannon
 from scipy.special import expit, logit
+from scipy.stats import false_discovery_control
 
 from dtu_engine import Counts, Dataset, InputError, Settings, analyse
 from dtu_engine.views.methods_text import describe_methods
@@ -42,11 +43,22 @@ def calls(counts, table=None, **settings):
     return (genes.q_value <= 0.05).to_numpy()
 
 
-@pytest.mark.parametrize("method", ["adaptive", "rmats", "suppa"])
+@pytest.mark.parametrize("method", ["adaptive", "rmats"])
 def test_event_methods_find_changes_and_little_else(method):
     found = calls(simulated_events(1.5), method=method)
     assert found[:100].sum() >= 75
     assert found[100:].sum() <= 12
+
+
+def test_suppa_adjusts_within_genes_only():
+    counts = simulated_events(2.5, changed=6)
+    counts = replace(counts, features=counts.features.assign(gene_id=[f"g{row // 2}" for row in range(1000)]))
+    result = analyse(Dataset(sheet("AAAABBBB"), counts), Settings(method="suppa"))
+    assert (result.genes.q_value[:3] <= 0.05).all() and (result.genes.q_value[3:] <= 0.05).mean() < 0.05
+    p, q = (result.features[name].to_numpy().reshape(-1, 2) for name in ("p_value", "q_value"))
+    assert q == pytest.approx(false_discovery_control(p, axis=1))
+    assert result.genes.q_value.to_numpy() == pytest.approx(q.min(axis=1))
+    assert "within each gene only" in result.record.notes[0].text
 
 
 def test_the_rmats_cutoff_ignores_smaller_changes():

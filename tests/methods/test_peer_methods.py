@@ -15,9 +15,10 @@ from dtu_engine.methods.expression_counts import counts_for_expression
 from dtu_engine.settings import Settings
 from dtu_engine.stats.linear import Model
 from tests.core.studies import counts_of, sheet, switching_genes
+from tests.methods.reference.older import OLDER
 
 USAGE = ["dexseq", "junctionseq", "limma", "limma-simes", "edger"]
-EXPRESSION = [name for name, method in METHODS.items() if method.of_expression]
+EXPRESSION = [name for name, method in METHODS.items() if method.of_expression and name not in OLDER]
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -19,7 +19,7 @@ FILES = {
     "SUPPA, wt-ko": (
         "wt-ko_dPSI wt-ko_p-val\nA;SE:1:1-5:7-9:+ 0.1 0.5\n"
         "A;MX:1:1-2:3-9:1-6:7-9:+ 0.4 0.01\nB;RI:1:1:3-5:9:+ nan 1.0\n",
-        [SIDAK, SIDAK, "MXE"],
+        [SIDAK, 0.01, "MXE"],
     ),
     "MAJIQ": (
         '# {\n#  "voila_version": "2.4"\n# }\ngene_name gene_id lsv_id probability_changing\n'
