@@ -96,7 +96,7 @@ def _exonic_spans(gene: Gene) -> list[tuple[int, int]]:
     for feature, (start, end) in gene.spans.items():
         if gene.is_junction[feature]:
             spans += [] if gene.drawn_isoforms and _within(gene, start, end) else [(start - 30, start), (end, end + 30)]
-        elif gene.kind not in ("event", "class") or not gene.drawn_isoforms or end - start < 500:
+        elif gene.kind not in ("event", "module", "class") or not gene.drawn_isoforms or end - start < 500:
             spans.append((start, end))
         else:  # A long one is mostly intron, and must not undo the shortening.
             spans += [(start, start + 1), (end - 1, end)]
@@ -202,13 +202,13 @@ def _boxes(left: Any, right: Any, rows: Any, thickness: Any, colours: Any, **opt
 
 def _effect_track(gene: Gene, axis: GenomicAxis, colours: list[str]) -> _Track:
     """Bins differ so much in length that their changes compare only as ratios; events share the scale of PSI."""
-    as_ratio = gene.kind != "event" and gene.features["log2_fold_change"].notna().any()
+    as_ratio = gene.kind not in ("event", "module") and gene.features["log2_fold_change"].notna().any()
     effects = gene.features["log2_fold_change" if as_ratio else "delta_usage"].to_numpy()
     tested = gene.features["p_value"].notna().to_numpy() | (gene.row["reason"] == "no replicates")
     shown = np.array([at for at in gene.spans if tested[at] and np.isfinite(effects[at])], dtype=int)
     shown = shown[np.argsort(gene.feature_hits[shown], kind="stable")]
     left, right = axis([gene.spans[at] for at in shown]).reshape(-1, 2).T
-    hover, as_point = feature_hover(gene), gene.is_junction[shown] | (gene.kind in ("event", "class"))
+    hover, as_point = feature_hover(gene), gene.is_junction[shown] | (gene.kind in ("event", "module", "class"))
     middle, traces = (left + right) / 2, []
     for own, is_point in ((~as_point, False), (as_point, True)):
         features = shown[own].tolist()

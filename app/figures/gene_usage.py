@@ -40,6 +40,8 @@ def readable_features(gene: Gene) -> list[int]:
 
 
 def usage_title(gene: Gene) -> str:
+    if gene.kind == "module":
+        return "Usage (share of module)"
     return "Inclusion (PSI)" if gene.kind == "event" else "Usage (share of gene)"
 
 
@@ -93,7 +95,7 @@ def features_figure(gene: Gene, features: list[int], measure: Measure = "usage")
         return _courses_figure(gene, features, measure)
     errors = gene.usage_error if measure == "usage" else gene.normalised_error
     groups, index = gene.design.groups, gene.design.group_index
-    rooted = gene.kind not in ("transcript", "event", "gene") and len(gene.features) > 6
+    rooted = gene.kind not in ("transcript", "event", "module", "gene") and len(gene.features) > 6
     scale = np.sqrt if rooted else np.asarray
     slot = 0.8 / len(groups)
     centres = (np.arange(len(groups)) - (len(groups) - 1) / 2) * slot

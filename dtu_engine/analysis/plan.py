@@ -119,6 +119,12 @@ def resolve_settings(report: ImportReport, settings: Settings) -> tuple[Settings
 def _choose_bins(report: ImportReport, settings: Settings) -> str | None:
     """The bins to build, or None where the imported counts are tested as they are."""
     method = METHODS[settings.method]
+    if method.bins:
+        if not report.has_alignments:
+            raise InputError(f"The method '{settings.method}' needs the coverage of reads. Start from BAM files.")
+        if settings.bins not in (None, method.bins):
+            raise InputError(f"The method '{settings.method}' tests only the bins '{method.bins}'. Leave the bins out.")
+        return method.bins
     if report.has_alignments:
         if settings.bins:
             return settings.bins
@@ -146,7 +152,9 @@ def _choose_bins(report: ImportReport, settings: Settings) -> str | None:
 def possible_bins(report: ImportReport) -> list[str]:
     """The bins that can be built from a dataset."""
     derived = [
-        name for name, bins in BINS.items() if report.has_annotation and report.feature_kind in bins.derives_from
+        name
+        for name, bins in BINS.items()
+        if report.feature_kind in bins.derives_from and (report.has_annotation or not bins.needs_annotation)
     ]
     return [*BINS] if report.has_alignments else derived
 
@@ -160,7 +168,7 @@ def _choose_filter(report: ImportReport, settings: Settings, kind: FeatureKind) 
             "transcripts, say so (--features transcript); otherwise choose the filter 'bin-share' or 'none'."
         )
     return settings.filter or (
-        "isoform" if knows_isoforms and kind != "event" and method.question == "usage" else "none"
+        "isoform" if knows_isoforms and kind not in ("event", "module") and method.question == "usage" else "none"
     )
 
 

@@ -64,9 +64,10 @@ def _rare(transcripts: Counts, settings: Settings) -> frozenset[str]:
 def _from_counts(imported: Counts, annotation: Annotation | None, report: ImportReport, settings: Settings) -> Prepared:
     def binned(counts: Counts) -> Prepared:
         dropped = _rare(counts, settings)
-        if settings.bins is None or annotation is None:
+        if settings.bins is None:
             return Prepared(counts, dropped)
-        return Prepared(pkgutil.resolve_name(BINS[settings.bins].derive)(counts, annotation.without(dropped)), dropped)
+        kept = annotation and annotation.without(dropped)
+        return Prepared(pkgutil.resolve_name(BINS[settings.bins].derive)(counts, kept), dropped)
 
     plain = replace(imported, layers={name: layer for name, layer in imported.layers.items() if name != "shift"})
     if annotation is None or imported.kind != "transcript" or not METHODS[settings.method].of_usage or _is_long(report):

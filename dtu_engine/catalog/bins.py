@@ -16,6 +16,8 @@ class Bins(Entry):
     """The imported counts that these bins also follow from, given an annotation."""
     derive: str = ""
     """`derive(counts: Counts, annotation: Annotation) -> Counts`, as `package.module:name`."""
+    needs_annotation: bool = True
+    """Whether `derive` does."""
 
 
 DEFAULT_BINS = "dexseq-noaggreg"
@@ -70,6 +72,21 @@ BINS: dict[str, Bins] = Catalog(lambda name: Bins("", name, "", "unknown")) | {
         "Splicing events, with body reads",
         "The same events, with PSI from the reads on their exons and introns too.",
         "event",
+    ),
+    "event-flanks": Bins(
+        "dtu_engine.events.flanks:count",
+        "Splicing events, by coverage",
+        "Five kinds of annotated event, with PSI from the depth on the alternative part over that on its flanks.",
+        "event",
+    ),
+    "module": Bins(
+        "dtu_engine.events.modules:count",
+        "Splicing modules",
+        "The paths through each fork of the splice graph, however many. From junctions, with or without annotation.",
+        "module",
+        ("junction",),
+        "dtu_engine.events.modules:from_junctions",
+        needs_annotation=False,
     ),
     "cds": Bins(
         "dtu_engine.events.groups:count_coding",

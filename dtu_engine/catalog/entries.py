@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 from dtu_engine.errors import InputError
 
-FeatureKind = Literal["transcript", "exon", "junction", "exon-junction", "class", "event", "gene", "unknown"]
+FeatureKind = Literal["transcript", "exon", "junction", "exon-junction", "class", "event", "module", "gene", "unknown"]
 FEATURE_KINDS: tuple[FeatureKind, ...] = get_args(FeatureKind)
 
 FEATURE_NOUNS: dict[FeatureKind, str] = {
@@ -17,12 +17,14 @@ FEATURE_NOUNS: dict[FeatureKind, str] = {
     "exon-junction": "bin",
     "class": "read class",
     "event": "event",
+    "module": "path",
     "gene": "gene",
     "unknown": "feature",
 }
 FEATURE_PLURALS: dict[FeatureKind, str] = {kind: f"{noun}s" for kind, noun in FEATURE_NOUNS.items()} | {
     "exon-junction": "exons and junctions",
     "class": "read classes",
+    "module": "module paths",
 }
 
 

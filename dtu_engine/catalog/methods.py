@@ -23,12 +23,14 @@ class Method(Entry):
     question: Question = "usage"
     citation: str = ""
     """The paper that this reimplements; empty for our own method."""
-    kinds: tuple[FeatureKind, ...] = ("exon", "transcript", "junction", "exon-junction", "class", "unknown")
+    kinds: tuple[FeatureKind, ...] = ("exon", "transcript", "junction", "exon-junction", "class", "module", "unknown")
     """The features that it can test. From alignments, the first is counted unless other bins are chosen."""
     designs: Literal["any", "paired", "groups"] = "any"
     """`groups` compares two groups with no covariate; `paired` also allows one factor that pairs the samples."""
     min_delta: float | None = None
     """The default of that setting, for a method that tests whether a change exceeds a cut-off."""
+    bins: str | None = None
+    """The only bins that it can test, if it is that particular."""
     needs_bootstraps: bool = False
     needs_annotation: bool = False
     keeps_totals: bool = False
@@ -76,7 +78,7 @@ METHODS: dict[str, Method] = Catalog(lambda name: Method("", name, "")) | {
         "dtu_engine.methods.adaptive:test",
         "Adaptive",
         "Learns how noise depends on usage and depth, so that its FDR holds. Any features, any design.",
-        kinds=("transcript", "exon", "junction", "exon-junction", "class", "event", "unknown"),
+        kinds=("transcript", "exon", "junction", "exon-junction", "class", "event", "module", "unknown"),
         keeps_totals=True,
     ),
     "dexseq": Method(
@@ -146,6 +148,25 @@ METHODS: dict[str, Method] = Catalog(lambda name: Method("", name, "")) | {
         kinds=("junction",),
         designs="groups",
         min_delta=0.2,
+    ),
+    "diffsplice": Method(
+        "dtu_engine.methods.diffsplice:test",
+        "DiffSplice",
+        "Permutation test of the distance between two groups' mixes of paths through a splicing module.",
+        question="splicing",
+        citation="Hu et al. (2013), Nucleic Acids Research 41:e39",
+        kinds=("module",),
+        designs="groups",
+    ),
+    "dsplicetype": Method(
+        "dtu_engine.methods.dsplicetype:test",
+        "dSpliceType",
+        "Whether the ratio of two groups' coverage steps up or down on an event's alternative part.",
+        question="splicing",
+        citation="Zhu, Deng and Zhu (2014), Proceedings of ISBRA, LNCS 8492:322",
+        kinds=("event",),
+        designs="groups",
+        bins="event-flanks",
     ),
     "deseq2": _expression(
         "deseq2:test",

@@ -108,7 +108,7 @@ def _from_alignments(
     def measure(table: PathTable, strand: str) -> tuple[np.ndarray, np.ndarray]:
         fragments = count_overlaps(table, strand, targets).bins
         if bodies:
-            return fragments, _reach(table, sizes) / _reach(table, np.zeros(1))
+            return fragments, reach(table, sizes) / reach(table, np.zeros(1))
         return fragments.reshape(-1, 2).sum(axis=1), np.full(len(event), 2.0)
 
     for sample, measured in enumerate(alignments.map(measure, runtime.stage(0.6, 1, ""))):
@@ -116,7 +116,7 @@ def _from_alignments(
     return _as_counts(events, alignments.samples, reads, places)
 
 
-def _reach(table: PathTable, sizes: np.ndarray) -> np.ndarray:
+def reach(table: PathTable, sizes: np.ndarray) -> np.ndarray:
     """At how many positions one of this sample's fragments would touch a stretch of each size with either mate."""
     read = bases_per_read(table)
     window, shares = sizes + read - 1, table.fragment_lengths

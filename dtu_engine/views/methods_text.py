@@ -76,7 +76,7 @@ def describe_methods(
         meaning = (
             "an event's inclusion level (PSI)"
             if record.feature_kind == "event"
-            else f"each {noun}'s share of its gene's counts"
+            else f"each {noun}'s share of its {'module' if record.feature_kind == 'module' else 'gene'}'s counts"
         )
         sentences.append(f"Usage is {meaning}; its change is the difference of group means, adjusted for the design.")
     if normalised:

@@ -8,7 +8,12 @@ from dtu_engine.errors import in_words
 from dtu_engine.views.gene import Gene, Isoform
 from dtu_engine.views.structures import EVENT_NAMES, Difference, compare_structures
 
-_MEASURES = {"event": "splicing", "exon": "exon usage", "exon-junction": "exon and junction usage"}
+_MEASURES = {
+    "event": "splicing",
+    "module": "splicing",
+    "exon": "exon usage",
+    "exon-junction": "exon and junction usage",
+}
 
 
 def percent(share: float) -> str:

@@ -108,7 +108,7 @@ def feature_rows(
 
     parts = runtime.map_rows(describe, len(counts.values), counts.chunk_size)
     covered, groups_seen, usage, depth, zeros, unsteadiness = np.concatenate(parts, axis=1)
-    whole = "event" if counts.kind == "event" else "gene"
+    whole = counts.kind if counts.kind in ("event", "module") else "gene"
     too_few = f"too few reads: it and the rest of its {whole} each need {MIN_SAMPLE_READS} in {needed} samples"
     heard = groups_seen >= min(2, len(design.groups))
     untested = {f"the {whole} is silent in one group": ~heard, too_few: covered < needed}
@@ -133,7 +133,7 @@ def switch_rows(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     starts = np.flatnonzero((np.diff(gene, prepend=-1) != 0) & (np.diff(gene, append=-1) == 0))
     first, second = order[starts], order[starts + 1]
     # Where the two are the whole gene, their gap is the features' own test again. Events have no common whole.
-    useful = (rows.usage[first] + rows.usage[second] < 0.99) & (rows.counts.kind != "event")
+    useful = (rows.usage[first] + rows.usage[second] < 0.99) & (rows.counts.kind not in ("event", "module"))
     first, second = first[useful], second[useful]
     top, rival = rows.take(first), rows.take(second)
     covariates = np.vstack([top.covariates, np.log(rival.usage / top.usage), rival.covariates[2]])
