@@ -29,7 +29,7 @@ def test(pair: TwoGroups) -> Evidence:
     ratios, places = ratio[by_ratio], np.searchsorted(differences, difference[by_ratio])
     samples = np.ascontiguousarray(scaled.T)
 
-    def exceeded(columns: tuple[int, int]) -> np.ndarray:
+    def exceeded(columns: tuple[np.intp, np.intp]) -> np.ndarray:
         first, second = samples[list(columns)]
         noise_ratio = np.abs(np.log2(first / second))
         order = np.argsort(noise_ratio)
