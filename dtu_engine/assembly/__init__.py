@@ -1,0 +1,1 @@
+"""Completing an annotation with the isoforms that alignments show."""
