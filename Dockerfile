@@ -1,8 +1,9 @@
 FROM python:3.11-slim-bookworm
 
-# kallisto quantifies FASTQ files. Chromium draws the SVG and PNG figures that are asked for over REST.
+# kallisto quantifies FASTQ files, and StringTie assembles isoforms.
+# Chromium draws the SVG and PNG figures that are asked for over REST.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends kallisto chromium fonts-liberation \
+    && apt-get install --yes --no-install-recommends kallisto stringtie chromium fonts-liberation \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /src

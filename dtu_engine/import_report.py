@@ -30,6 +30,8 @@ class ImportReport(BaseModel):
     has_alignments: bool = False
     has_annotation: bool = False
     has_bootstraps: bool = False
+    novel_isoforms: int | None = None
+    """How many an assembly added to the annotation; None without one."""
     unread_alignments: str | None = None
     """The `source` of alignments that lay beside the counts that were read."""
     quality: LibraryQuality | None = None

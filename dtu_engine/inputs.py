@@ -39,6 +39,9 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     strand: Strand = Field(default="auto", description="Strandedness of alignments; auto infers it per sample.")
     force_strand: bool = Field(default=False, description="Use the declared strand even against the evidence.")
     min_mapq: int = Field(default=0, ge=0, le=255, description="Skip alignments of lower mapping quality.")
+    assemble: bool = Field(
+        default=False, description="Add the isoforms that alignments show and the annotation lacks, with StringTie."
+    )
     skip_alignments: bool = Field(
         default=False, description="Do not measure RNA quality in the BAM files that lie beside transcript counts."
     )

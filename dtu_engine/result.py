@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from dtu_engine.annotation.models import Annotation
+from dtu_engine.annotation.write import write_gtf
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
@@ -185,6 +186,8 @@ class Result:
         with whole_folder(Path(folder), RUN) as staged:
             write_tsv(self.genes, staged / "genes.tsv")
             write_tsv(self.features, staged / ("features.tsv.gz" if gzip else "features.tsv"))
+            if self.annotation is not None and self.record.imported.novel_isoforms is not None:
+                write_gtf(self.annotation, staged / "assembled.gtf")
             if self.switches is not None:
                 self.switches.write(staged)
             (staged / "run.json").write_text(self.record.model_dump_json(indent=2) + "\n", "utf-8")

@@ -49,6 +49,7 @@ def _frame(context: Context, item: datasets.StoredDataset, tab: str) -> list[Any
     analyse = link_button("New analysis", url("/analyses/new", dataset=item.id), symbol="play", primary=True)
     actions = [
         analyse if context.caller.signed_in else None,
+        _assembly_link(item),
         item_actions(context, item),
         dcc.Store(id="dataset-id", data=item.id),
     ]
@@ -57,6 +58,14 @@ def _frame(context: Context, item: datasets.StoredDataset, tab: str) -> list[Any
         page_header(item.name, f"Dataset of {item.headline}", crumbs=item_crumbs(item), actions=actions),
         tabs([(label, url("/datasets", item.id, *path)) for label, path in views], tab),
     ]
+
+
+def _assembly_link(item: datasets.StoredDataset) -> Component | None:
+    if item.summary is None or item.summary.report.novel_isoforms is None:
+        return None
+    return link_button(
+        "Assembled GTF", url("/api/datasets", item.id, "assembled.gtf"), symbol="download", download=True
+    )
 
 
 @page("/datasets/{dataset_id}", "Dataset", section="Home")

@@ -11,11 +11,14 @@ from pydantic import BaseModel, Field, StringConstraints
 from backend.kinds import Job, Kind, Parent
 from backend.schemas import RelativePath, Request
 from backend.storage import disk
+from dtu_engine.annotation.write import write_gtf
 from dtu_engine.catalog.entries import FEATURE_PLURALS
 from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, counted
 from dtu_engine.import_report import ImportReport
 from dtu_engine.inputs import Inputs, ReadOptions
+
+ASSEMBLY = "assembled.gtf"
 
 Cell = Annotated[str, StringConstraints(max_length=2000)]
 Sheet = Annotated[list[Annotated[dict[Cell, Cell], Field(max_length=200)]], Field(min_length=1, max_length=10_000)]
@@ -85,6 +88,8 @@ def run(job: Job[DatasetSettings]) -> DatasetSummary:
             dataset.report.checksums[stored.summary["file"]] = stored.summary["checksum"]
         job.runtime.report(0.95, "Saving")
         dataset.save(job.folder / "dataset")
+        if dataset.annotation is not None and inputs.assemble:
+            write_gtf(dataset.annotation, job.folder / ASSEMBLY)
     return DatasetSummary(sheet=sheet_rows(dataset.samples), report=dataset.report)
 
 

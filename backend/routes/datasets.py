@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Body
+from fastapi import Body, Response
 
 from backend.kinds.dataset import KIND, Sheet
 from backend.routes._common import Ctx, item_router
+from backend.routes._downloads import send_file
 from backend.schemas import SheetVersion
 from backend.services import datasets
 from dtu_engine.readers.preview import IdMatch, Preview
@@ -49,3 +50,9 @@ def update_sheet(
 def get_method_problems(ctx: Ctx, item_id: str) -> dict[str, str | None]:
     """For each method, why these data rule it out, or null."""
     return datasets.method_problems(ctx, item_id)
+
+
+@router.get("/{item_id}/assembled.gtf", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def download_assembly(ctx: Ctx, item_id: str) -> Response:
+    """The annotation with the novel isoforms, of a dataset that was read with the option `assemble`."""
+    return send_file(datasets.open_assembly(ctx, item_id), "assembled.gtf", "text/plain")

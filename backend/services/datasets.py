@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import Field
 
@@ -12,7 +13,7 @@ from backend.context import Context
 from backend.errors import Conflict
 from backend.jobs.apart import run_apart
 from backend.kinds import annotation
-from backend.kinds.dataset import KIND, DatasetSettings, DatasetSummary, Sheet, sheet_rows, study_inputs
+from backend.kinds.dataset import ASSEMBLY, KIND, DatasetSettings, DatasetSummary, Sheet, sheet_rows, study_inputs
 from backend.schemas import Files, Id, Item, Name
 from backend.services import items
 from backend.storage.sheets import add_version, sheet_rows_of
@@ -149,3 +150,10 @@ def require_same_samples(summary: DatasetSummary, names: list[str]) -> None:
 def method_problems(ctx: Context, dataset_id: str) -> dict[str, str | None]:
     """For each method, why these data rule it out, or None."""
     return plan.method_problems(items.get_summary(ctx, dataset_id, KIND).report)
+
+
+def open_assembly(ctx: Context, dataset_id: str) -> BinaryIO:
+    path = items.item_folder(ctx, dataset_id, KIND) / ASSEMBLY
+    if not path.is_file():
+        raise InputError("This dataset has no assembly. Read its alignments again with the option `assemble`.")
+    return path.open("rb")

@@ -16,6 +16,8 @@ TAGS = (
     *("MANE_Select", "MANE_Plus_Clinical", "Ensembl_canonical", "RefSeq_Select", "seleno"),
 )
 """The tags that are kept, as Ensembl and GENCODE spell them. NF stands for "not found": that end is incomplete."""
+NOVEL = "novel"
+"""The biotype of an assembled isoform or gene, and a part of its ID."""
 
 
 @dataclass(frozen=True, eq=False)

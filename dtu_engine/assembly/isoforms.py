@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.assemble import assemble
-from dtu_engine.annotation.models import Annotation
+from dtu_engine.annotation.models import NOVEL, Annotation
 
-NOVEL = "novel"
-"""The biotype of an assembled isoform or gene, and a part of its ID."""
 MIN_SHARE = 0.05
 MIN_SAMPLES = 2
 """A novel isoform or junction needs that share of its gene in this many samples, of whichever groups."""
@@ -48,7 +46,9 @@ def isoforms_of(annotation: Annotation) -> list[Isoform]:
 
 def with_isoforms(reference: Annotation | None, novel: Sequence[Isoform]) -> Annotation:
     """The reference as it is, with each novel isoform after the others of its gene. They have no coding region."""
-    table = pd.DataFrame([(own.gene_id, own.chrom, own.strand) for own in novel], columns=["gene_id", "chrom", "strand"])
+    table = pd.DataFrame(
+        [(own.gene_id, own.chrom, own.strand) for own in novel], columns=["gene_id", "chrom", "strand"]
+    )
     table = table.assign(transcript_name=[own.name for own in novel], transcript_biotype=NOVEL).astype("str")
     table["transcript_id"] = table["gene_id"] + "." + table["transcript_name"]
     table["gene_name"], table["gene_biotype"] = "", NOVEL

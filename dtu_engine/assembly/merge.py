@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from dtu_engine.assembly.isoforms import MIN_SAMPLES, NOVEL, Isoform, Span
+from dtu_engine.annotation.models import NOVEL
+from dtu_engine.assembly.isoforms import MIN_SAMPLES, Isoform, Span
 
 _WINDOW_BITS = 14
 

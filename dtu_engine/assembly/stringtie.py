@@ -104,7 +104,9 @@ def _has_long_reads(bam: Path) -> bool:
 def _run(command: list[str], failure: str) -> None:
     # An empty search path for reference genomes keeps htslib off the network.
     environment = os.environ | {"REF_PATH": os.devnull, "REF_CACHE": os.devnull}
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=environment)
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=environment
+    )
     if done.returncode:
         cause = " ".join(done.stderr.split()[-40:])[-300:] or f"status {done.returncode}"
         raise InputError(f"{failure} ({cause}). Check the file and the free disk space, or leave the assembly out.")

@@ -38,7 +38,9 @@ def read_and_assemble(
     else:
         first = read_alignments(files, reference, options, runtime.stage(0, 0.1, "Reading the alignments"))
         known = isoforms_of(reference)
-    novel = merge_assemblies(_run_stringtie(files, reference, first, options, runtime.stage(0.1, 0.85, "Assembling")), known)
+    novel = merge_assemblies(
+        _run_stringtie(files, reference, first, options, runtime.stage(0.1, 0.85, "Assembling")), known
+    )
     assembled = len(novel)
     # Long reads miss splice sites by a few bases, which would pass for novel junctions.
     if first is not None and reference is not None and not first.long_reads:

@@ -75,7 +75,7 @@ def by_contrast(
 
     def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
         values, found = np.rint(counts.values / relative_lengths(counts)), []
-        for groups in compared_samples(design):
+        for groups, step in zip(compared_samples(design), runtime.shares(len(design.contrasts)), strict=True):
             reference, tested = (group[values[:, group].any(axis=0)] for group in groups)
             own = values[:, np.append(reference, tested)]
             rows = own.any(axis=1)
@@ -86,7 +86,7 @@ def by_contrast(
                 found.append(replace(tests, untested={reason: np.isnan(none)}))
                 continue
             is_tested = np.arange(own.shape[1]) >= len(reference)
-            pair = TwoGroups(own[rows], is_tested, np.random.default_rng(settings.seed), runtime)
+            pair = TwoGroups(own[rows], is_tested, np.random.default_rng(settings.seed), step)
             found.append(_tests(counts, rows, pair, weigh(pair)))
         return found
 

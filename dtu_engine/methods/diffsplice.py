@@ -29,7 +29,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
     module = counts.features.groupby(["gene_id", "module"], sort=False).ngroup().to_numpy()
     firsts = np.flatnonzero(np.diff(module, prepend=-1))
     gene_offsets, found = np.searchsorted(firsts, counts.gene_offsets), []
-    for groups in compared_samples(design):
+    for groups, step in zip(compared_samples(design), runtime.shares(len(design.contrasts)), strict=True):
         columns = np.concatenate(groups)
         tested = np.arange(len(columns)) >= len(groups[0])
         totals = counts.totals(firsts)[:, columns]
@@ -40,7 +40,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
         if deep.any() and len(others):
             modules = _Modules(counts.usage(deep[module])[:, columns], module[deep[module]], totals[deep])
             observed, between = modules.statistic(tested)
-            null = np.sort([own for own, _ in runtime.map(modules.statistic, list(others))], axis=None)
+            null = np.sort([own for own, _ in step.map(modules.statistic, list(others))], axis=None)
             larger = len(null) - np.searchsorted(null, observed - 1e-9)
             p, statistic, distance = (among(x, deep) for x in ((larger + 1) / (len(null) + 1), observed, between))
         gene_p = simes(p, gene_offsets)

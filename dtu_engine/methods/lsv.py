@@ -35,9 +35,9 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
             "The method 'lsv' needs the junctions' coordinates. Add the columns start and end to the table."
         )
     cutoff, found = settings.min_delta or 0.0, []
-    for groups in compared_samples(design):
+    for groups in runtime.each([*compared_samples(design)]):
         reads = np.stack([counts.values[:, group].sum(axis=1) for group in groups], axis=1)
-        left, right = (_at_sites(counts, reads, side, cutoff, runtime) for side in ("start", "end"))
+        left, right = (_at_sites(counts, reads, side, cutoff, Runtime(runtime.threads)) for side in ("start", "end"))
         # A junction lies in up to two LSVs, and shows the one in which it changes more surely.
         takes_right = np.isnan(left[0]) | (right[0] < left[0])
         unchanged, before, after = np.where(takes_right, right, left)

@@ -37,7 +37,8 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
     with np.errstate(divide="ignore", invalid="ignore"):
         level = np.where(totals > 0, np.log10(totals / totals.sum(axis=0)), np.nan)
     found = []
-    for contrast, groups in zip(design.contrasts, compared_samples(design), strict=True):
+    steps = runtime.shares(len(design.contrasts))
+    for contrast, groups, step in zip(design.contrasts, compared_samples(design), steps, strict=True):
         before, after = (mean_and_variance(psi[:, group])[0] for group in groups)
         abundance = sum(mean_and_variance(level[:, group])[0] for group in groups) / 2
         pairs = [
@@ -51,7 +52,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
         known = ~np.isnan(noise)
         tested = ~np.isnan(after - before) & known.any()
         change = np.abs(after - before)[tested]
-        p = among(_local_tail(change, np.asarray(abundance)[tested], noise[known], noise_level[known], runtime), tested)
+        p = among(_local_tail(change, np.asarray(abundance)[tested], noise[known], noise_level[known], step), tested)
         tests = event_tests(counts, design, contrast, p, after - before)
         unfit = np.logical_or.reduce(list(too_few_reads(counts, design, contrast).values()))
         q = _adjusted_within_genes(np.where(unfit, np.nan, p), counts.gene_offsets)

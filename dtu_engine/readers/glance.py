@@ -112,8 +112,9 @@ def _describe_data(seen: Preview, data: Source, locator: Locator) -> None:
     elif key in ("salmon", "kallisto", "oarfish"):
         seen.report.has_bootstraps = has_bootstraps(first)
     has_map = seen.tx2gene and key not in ("alignments", "star")
+    assembled = inputs.assemble and key == "alignments"
     wanted: dict[str, object] = {
-        "annotation": not (has_genes or seen.annotation or has_map or seen.report.feature_kind == "gene"),
+        "annotation": not (has_genes or seen.annotation or has_map or assembled or seen.report.feature_kind == "gene"),
         "transcriptome": key == "fastq" and not seen.transcriptome,
         "read_length": key == "stringtie" and not inputs.read_length,
         "fragment_length": key == "fastq" and _has_single_ends(data) and not inputs.fragment_length,
@@ -131,6 +132,10 @@ def _describe_data(seen: Preview, data: Source, locator: Locator) -> None:
         from dtu_engine.counting.alignments import check_alignments
 
         check_alignments(data.samples, None)
+        if assembled:
+            from dtu_engine.assembly.stringtie import find_stringtie
+
+            find_stringtie()
     if seen.annotation and Path(seen.annotation).is_file() and identify(Path(seen.annotation)).role != "annotation":
         raise InputError(f"{seen.annotation} is no GTF or GFF3 file. Choose the annotation of the genome.")
 

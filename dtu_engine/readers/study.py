@@ -155,7 +155,9 @@ def _read(locator: Locator, runtime: Runtime) -> Dataset:
     inputs, sheet, data = locator.inputs, _required_sheet(locator), locator.data
     annotation_file, map_file = locator.annotation_for(data.format), locator.tx2gene_for(data)
     fasta = locator.transcriptome_for(data.format)
-    if annotation_file is None and data.format.key == "alignments":
+    if inputs.assemble and data.format.key != "alignments":
+        raise InputError("Isoforms are assembled (--assemble) from alignments only. Leave that out, or give BAM files.")
+    if annotation_file is None and data.format.key == "alignments" and not inputs.assemble:
         raise InputError("Alignments are counted against gene models. Add a GTF or GFF3 annotation (--annotation).")
     runtime.report(0, "Reading the annotation")
     reference = _read_reference(annotation_file, map_file, locator, runtime)
@@ -306,10 +308,15 @@ def _from_alignments(
             inputs, sheet, reference, report, runtime.stage(0, 0.1, "Reading the estimates")
         )
         runtime = runtime.stage(0.1, 1, "Reading the alignments")
-    assert annotation is not None
     files = locator.data.samples
-    alignments = read_alignments(files, annotation, inputs, runtime)
-    report.has_alignments, report.samples = True, list(alignments.reports)
+    if inputs.assemble:
+        from dtu_engine.assembly.study import read_and_assemble
+
+        alignments, annotation = read_and_assemble(files, annotation, inputs, report, runtime)
+    else:
+        assert annotation is not None
+        alignments = read_alignments(files, annotation, inputs, runtime)
+    report.has_alignments, report.has_annotation, report.samples = True, True, list(alignments.reports)
     report.features, report.genes = len(annotation.transcripts), annotation.transcripts["gene_id"].nunique()
     report.notes += lanes_note(files) + alignments.notes
     report.checksums |= alignments.checksums

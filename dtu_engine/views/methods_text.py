@@ -37,6 +37,9 @@ def describe_methods(
 
     of_usage, noun = method.of_usage, FEATURE_NOUNS[record.feature_kind]
     sentences = [_samples(record), _source(record)]
+    if novel := record.imported.novel_isoforms:
+        paper = cite("Pertea et al. (2015), Nature Biotechnology 33:290")
+        sentences.append(f"The gene models gained {novel:,} isoforms from StringTie{paper} and from novel junctions.")
     if record.quality and record.quality.corrected:
         faults, source = in_words(record.quality.corrected), record.quality.source
         sentences.append(f"Counts were corrected for each sample's {faults}, as estimated from the {source}.")

@@ -64,6 +64,7 @@ _LABELS = {
     "strand": "Strandedness",
     "force_strand": "Force the strandedness",
     "min_mapq": "Least mapping quality",
+    "assemble": "Assemble novel isoforms",
     "fragment_sd": "Fragment length SD",
     "fastq_bootstraps": "Bootstraps for FASTQ",
 }
@@ -156,7 +157,7 @@ def _applicable_options(preview: Preview) -> dict[str, bool]:
         "scaling": not aligned and preview.report.feature_kind in ("transcript", "unknown"),
         "read_length": "stringtie" in found,
         **dict.fromkeys(("fragment_length", "fragment_sd", "fastq_bootstraps"), "fastq" in found),
-        **dict.fromkeys(("strand", "force_strand", "min_mapq"), aligned),
+        **dict.fromkeys(("strand", "force_strand", "min_mapq", "assemble"), aligned),
         "skip_alignments": preview.report.unread_alignments is not None,
     }
 

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from dtu_engine.annotation.models import Annotation
+from dtu_engine.annotation.models import NOVEL, Annotation
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counting.abundance import Mixture
 from dtu_engine.counting.alignments import Alignments
@@ -90,4 +90,6 @@ def _features(models: GeneModels) -> pd.DataFrame:
         "transcript_name": "feature_name",
     }
     place = segments.coordinates(segments.bounds[first], segments.bounds[stop], models.transcript_strand)
+    if (novel := transcripts["transcript_biotype"] == NOVEL).any():
+        place["novel"] = novel
     return transcripts[[*names]].rename(columns=names).assign(**place)
