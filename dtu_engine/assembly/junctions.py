@@ -41,7 +41,7 @@ def complete_junctions(junctions: Counts, hosts: Sequence[Isoform]) -> list[Isof
 def _with_intron(intron: Span, introns: list[Span], hosts: list[Isoform]) -> Isoform | None:
     """On annotated exons if possible; else around a new exon that a second junction closes; else on longer exons."""
     start, end = intron
-    ways = [((intron,), 0)]
+    ways: list[tuple[tuple[Span, ...], int]] = [((intron,), 0)]
     ways += [((intron, other), 0) for other in introns if 0 < other[0] - end <= LONGEST_NOVEL_EXON]
     ways += [((other, intron), 0) for other in introns if 0 < start - other[1] <= LONGEST_NOVEL_EXON]
     for series, slack in [*ways, ((intron,), LONGEST_NOVEL_EXTENSION)]:
