@@ -18,6 +18,7 @@ MINUTES = {
     "starting": 1,
     "features": 12,
     "scaling": 8,
+    "growth": 15,
     "explorer": 2,
     "study": 12,
     "serving": 2,
@@ -47,7 +48,7 @@ def main() -> None:
         description=__doc__, epilog=f"The names, with their minutes (in all {sum(MINUTES.values())}): {names}."
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="all if left out")
-    parser.add_argument("--only", nargs="+", default=[], metavar="FEATURE", help="for features and scaling")
+    parser.add_argument("--only", nargs="+", default=[], metavar="FEATURE", help="for features, scaling and growth")
     shared = Path(__file__).resolve().parents[2] / "shared"
     parser.add_argument("--shared", type=Path, default=shared, help="holds data/ and panel/")
     parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir()) / "dtu-benchmarks")

@@ -89,6 +89,9 @@ def _against_featurecounts(bench: Bench, order: str) -> Iterator[Figure]:
     segments = _segments(gtf)
     alone, floor = timed(lambda: scan([bam], segments), 2).cpu, timed(lambda: _inflate_only(bam), 2).cpu
     yield speedup(f"{what}: the pass alone against that", alone, peer.cpu, "at least 2.5" if order == "sorted" else "")
+    reading = bench.run("samtools", "view", "-c", bam, repeats=2).cpu
+    for part, cpu in (("whole process", ours.cpu), ("the pass alone", alone)):
+        yield Figure(f"{what}: {part} against samtools view -c", cpu / reading, "times the CPU", "at most 1.3")
     yield Figure(f"{what}: the pass against inflating alone", alone / floor, "times the CPU", "", f"{floor:.3g} s")
 
 

@@ -30,7 +30,7 @@ def _pasilla(bench: Bench) -> Iterator[Figure]:
     yield from usage_agreement("dexseq, pasilla", result, folder)
     files = ("--counts", counts, "--samples", samples, "--out", bench.scratch / "dexseq-pasilla")
     ours = bench.dtu("run", *files, *OPTIONS, "--design", settings.design, repeats=3)
-    yield speedup("dexseq, pasilla: the whole process against R", ours.cpu, peer.cpu, "30 or more")
+    yield speedup("dexseq, pasilla: the whole process against R", ours.cpu, peer.cpu, "100 or more")
     two = timed_analysis(dataset, settings, threads=2)[1]
     detail = f"{two.wall:.2f} s against {one.wall:.2f} s"
     yield Figure("dexseq, pasilla: two threads against one", one.wall / two.wall, "times faster", "1.7 or more", detail)

@@ -1,4 +1,4 @@
-"""What ten times the samples (24 to 240), features or reads costs each feature and each method.
+"""What ten times the samples (24 to 240), features or reads costs each feature, and the methods that `growth` lacks.
 
 Start-up would hide the growth, so it is left out: commands run on one thread inside this process, pages and downloads
 come from a running server, and everything has run once before. A method is timed on a dataset in memory.
@@ -15,13 +15,13 @@ from benchmarks._site import open_site
 from benchmarks.features.inputs import SMALL, TEN_TIMES, Size
 from benchmarks.features.lab import Lab
 from benchmarks.features.table import FEATURES
+from benchmarks.growth import MOST, OF_TABLES
 from benchmarks.harness import Bench, Cost, Figure, no_figure, timed
 from benchmarks.study.data import CONTRASTS
 from dtu_engine import Dataset, Inputs, Settings, analyse, read_study
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import SERIAL, Runtime
 
-MOST = 12
 _WARM_UP = Size(24, 300)
 
 
@@ -58,7 +58,8 @@ def _work(lab: Lab) -> dict[str, Callable[[], Cost]]:
         for name, feature in FEATURES.items()
         if lab.bench.wants(name) and (feature.command or feature.growth != "command")
     }
-    return features | {f"method {name}": partial(method, name) for name in METHODS if lab.bench.wants(name)}
+    others = [name for name in METHODS if name not in OF_TABLES and lab.bench.wants(name)]
+    return features | {f"method {name}": partial(method, name) for name in others}
 
 
 def _in_this_process(*words: str) -> Cost:

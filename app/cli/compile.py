@@ -18,6 +18,10 @@ from dtu_engine.settings import Settings
 from dtu_engine.simulation.scenario import Scenario
 
 _STUDY = Scenario(genes=60, depth=30_000, min_count=10)
+_FAULTY_READS = Scenario(
+    output="bam", genes=150, replicates=2, depth=60_000, min_count=10, extra_decay=1, unspliced=0.1, repeats=0.1
+)
+"""With the faults that have kernels of their own."""
 
 
 @click.command()
@@ -37,7 +41,7 @@ def count_reads() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        simulate(_STUDY.model_copy(update={"output": "bam"})).write(folder)
+        simulate(_FAULTY_READS).write(folder)
         dataset = read_study(Inputs(samples=folder / "samples.tsv", annotation=folder / "annotation.gtf"), SERIAL)
         for bins in BINS:
             build_counts(dataset, list(dataset.samples.index), Settings(bins=bins), SERIAL)

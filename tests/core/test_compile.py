@@ -13,7 +13,8 @@ from dtu_engine.simulation.study import simulate
 
 folder = Path(sys.argv[1])
 with event.install_recorder("numba:compile") as compiled:
-    simulate(Scenario(output="bam", genes=40, donors=True, replicates=5, depth=20_000, min_count=10)).write(folder)
+    faults = {"decay": 0.5, "extra_unspliced": 0.2, "repeats": 0.2}
+    simulate(Scenario(output="bam", genes=150, donors=True, replicates=5, depth=40_000, **faults)).write(folder)
     dataset = read_study(Inputs(folder=folder))
     for choice in ({}, {"bins": "transcript"}, {"bins": "event"}, {"method": "dexseq"}):
         analyse(dataset, Settings(design="~ donor + condition", **choice))
