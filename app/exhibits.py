@@ -280,6 +280,10 @@ def gene_model(gene: Gene, sashimi: Sashimi | None, true_scale: bool = False) ->
         words.append(f"Depth and junction reads are means per sample{corrected}; rare junctions are left out.")
     if any(isoform.structure.cds for isoform in gene.drawn_isoforms):
         words.append("Tall boxes are coding; NMD marks a stop codon over 50 nt before the last junction.")
+    if any(isoform.domains for isoform in gene.drawn_isoforms):
+        words.append("Stripes within them are domains.")
+    if any(isoform.structure.incomplete for isoform in gene.drawn_isoforms):
+        words.append("“Part” marks an incomplete model.")
     if gene.kind == "transcript" and gene.of_usage and gene.contrast.reference is not None:
         words.append(f"On the right, usage in {gene.contrast.reference} → {gene.contrast.tested}.")
     figure = gene_figure(gene, sashimi, true_scale=true_scale)

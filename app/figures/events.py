@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from app.figures.parts import axis, capital, figure, line
-from app.figures.theme import FAINT, INK, MUTED, SIGNIFICANT, escape
+from app.figures.theme import DIVERGING, FAINT, INK, MUTED, SIGNIFICANT, escape
 from dtu_engine.views.structures import EVENT_NAMES
 
 _FORMS = {"inclusion_introns": ("Included", 1), "exclusion_introns": ("Excluded", 0)}
@@ -19,17 +19,21 @@ def type_name(code: str) -> str:
 
 
 def counts_by_type(counts: pd.DataFrame) -> go.Figure:
-    """`counts` has `type`, `tested` and `called`."""
-    names = [escape(type_name(code)) for code in counts["type"]]
-    bar = {"type": "bar", "orientation": "h", "y": names, "hovertemplate": "%{y}: %{x:,}"}
-    labels = [f"{row.called:,} of {row.tested:,}" for row in counts.itertuples()]
-    outside = {"text": labels, "textposition": "outside", "cliponaxis": False}
+    """`counts` has `type`, `tested`, `called`, `up` and `down`. Hits without a direction are drawn as one bar."""
+    names = [f"{escape(type_name(row.type))} ({row.tested:,} tested)" for row in counts.itertuples()]
+    bars = [("down", "Less inclusion", DIVERGING[0], -1), ("up", "More inclusion", DIVERGING[-1], 1)]
+    if not counts[["up", "down"]].any(axis=None):
+        bars = [("called", "Hits", SIGNIFICANT, 1)]
     traces = [
-        bar | outside | {"x": counts["tested"].tolist(), "name": "Tested", "marker": {"color": FAINT}},
-        bar | {"x": counts["called"].tolist(), "name": "Hits", "marker": {"color": SIGNIFICANT}},
+        {"type": "bar", "orientation": "h", "y": names, "x": (sign * counts[column]).tolist(), "name": name}
+        | {"text": [f"{number:,}" if number else "" for number in counts[column]], "textposition": "outside"}
+        | {"cliponaxis": False, "marker": {"color": colour}, "hovertemplate": "%{y}: %{text}"}
+        for column, name, colour, sign in bars
     ]
+    reach = 1.15 * max(counts[[column for column, *_ in bars]].max(axis=None), 1)
+    hits = axis("Hits", range=[-reach * (len(bars) > 1), reach], showticklabels=False, ticks="")
     rows = {"autorange": "reversed", "showgrid": False}
-    return figure(traces, barmode="overlay", xaxis=axis("Events"), yaxis=rows, margin={"r": 90}, height=300)
+    return figure(traces, barmode="overlay", xaxis=hits, yaxis=rows, showlegend=len(bars) > 1, height=300)
 
 
 def event_diagram(event: Mapping[str, Any]) -> go.Figure:

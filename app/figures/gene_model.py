@@ -8,18 +8,21 @@ import plotly.graph_objects as go
 
 from app.figures.gene_axis import GenomicAxis
 from app.figures.parts import Trace, broken, capital, directions, figure, line, short, single
+from app.figures.protein import domain_colours
 from app.figures.sashimi import NOVEL_DASH, novel_flanks, sashimi_track, shown_junctions
 from app.figures.theme import FAINT, INK, MUTED, SIGNIFICANT, escape, group_colours, message_figure, translucent
 from dtu_engine.views.gene import Gene, Isoform
 from dtu_engine.views.sashimi import Sashimi
 from dtu_engine.views.sentences import percent, place, q_text, switched_isoforms
-from dtu_engine.views.structures import private_spans
+from dtu_engine.views.structures import clip, compare_structures, private_spans
 
 _MODEL = "#52606d"
 _UNCHANGED = "#98a4b1"
 _PALE = "#dde2e8"
 _DIFFERENCE = translucent(SIGNIFICANT, 0.12)
 _MOST_TRACKS = 6
+_MOST_NAMED = 6
+"""Domains in the legend; the figure of the proteins names them all."""
 _GAP, _TOP, _BOTTOM = 12, 34, 52
 
 
@@ -320,19 +323,23 @@ def _bands(gene: Gene, axis: GenomicAxis, colours: list[str]) -> list[dict[str, 
 
 def _differing_spans(gene: Gene) -> list[tuple[int, int]]:
     pair = switched_isoforms(gene)
-    return private_spans(pair[0].structure, pair[1].structure) if pair else []
+    if pair is None:
+        return []
+    old, new = (isoform.structure for isoform in pair)
+    return [span for each in compare_structures(old, new) for span in clip(private_spans(old, new), (each.start, each.end))]
 
 
 def _isoform_hover(isoform: Isoform) -> str:
     structure = isoform.structure
-    length = sum(end - start for start, end in structure.exons)
-    coding = f"coding region {structure.coding_length:,} nt" if structure.cds else "no coding region annotated"
+    coding = f"coding region {structure.coding_length:,} nt" if structure.cds else "no known coding region"
     remarks = [
         isoform.biotype.replace("_", " "),
         "likely NMD target" * structure.likely_nmd,
+        "5′ end incomplete" * structure.incomplete_start,
+        "3′ end incomplete" * structure.incomplete_end,
         "prefiltered" * isoform.dropped,
     ]
-    lines = [isoform.id, f"{len(structure.exons)} exons, {length:,} nt; {coding}", "; ".join(filter(None, remarks))]
+    lines = [isoform.id, f"{len(structure.exons)} exons, {structure.length:,} nt; {coding}", "; ".join(filter(None, remarks))]
     return "<br>".join(escape(text) for text in lines if text)
 
 
@@ -363,10 +370,12 @@ def _isoform_track(gene: Gene, axis: GenomicAxis, feature_colours: list[str]) ->
         traces.append(
             line(broken(left[alike], right[alike]), broken(rows[alike], rows[alike]), {"color": colour, "width": 1})
         )
+    traces += _domain_boxes(gene, axis)
     pitch = 24 if len(rows) <= 12 else 17 if len(rows) <= 30 else 13
     labels = [
         f"<span style='color:{'#8793a0' if isoform.dropped else INK}'>{short(isoform.name, 22)}</span>"
         + (f" <span style='color:{MUTED};font-size:9px'>NMD</span>" if isoform.structure.likely_nmd else "")
+        + (f" <span style='color:{MUTED};font-size:9px'>part</span>" if isoform.structure.incomplete else "")
         for isoform in isoforms
     ]
     yaxis = {
@@ -378,6 +387,23 @@ def _isoform_track(gene: Gene, axis: GenomicAxis, feature_colours: list[str]) ->
         "ticklabelstandoff": 4,
     }
     return _Track("y", pitch * len(rows) + 4, yaxis | {"tickfont": {"size": 12 if pitch > 13 else 10}}, traces)
+
+
+def _domain_boxes(gene: Gene, axis: GenomicAxis) -> list[Trace]:
+    """A stripe within the exons that code for a domain. Disordered regions would hide the rest, and are left out."""
+    traces = []
+    for name, colour in domain_colours(gene).items():
+        pieces = [
+            (*span, row)
+            for row, isoform in enumerate(gene.drawn_isoforms)
+            for part in isoform.domains or ()
+            if part.name == name and part.kind != "disordered region"
+            for span in isoform.structure.of_residues(isoform.first_codon, part.first_residue, part.last_residue)
+        ]
+        if pieces:
+            starts, ends, rows = np.array(pieces).T
+            traces.append(_boxes(axis(starts), axis(ends), rows, 0.36, colour, name=short(name), showlegend=len(traces) < _MOST_NAMED))
+    return traces
 
 
 def _structures(isoforms: list[Isoform], rows: list[int], axis: GenomicAxis, colour: str) -> list[Trace]:

@@ -13,7 +13,7 @@ import plotly.io as pio
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from app import exhibits
+from app import exhibits, switch_exhibits
 from app.quality_exhibits import quality_exhibits
 from app.report.figure import gene_exhibits
 from dtu_engine.catalog.methods import METHODS
@@ -121,6 +121,7 @@ def _contrast(result: ResultFile, thresholds: Thresholds, genes: int, tracks: Tr
         "summary": summarise(result, thresholds),
         "tested": tested,
         "figures": figures,
+        "switches": switch_exhibits.for_report(result, thresholds),
         "best": best.to_dict("records"),
         "genes": [_gene(load_gene(result, id, thresholds), thresholds, tracks) for id in best["gene_id"][:genes]],
     }
@@ -128,6 +129,7 @@ def _contrast(result: ResultFile, thresholds: Thresholds, genes: int, tracks: Tr
 
 def _gene(gene: Gene, thresholds: Thresholds, tracks: Tracks) -> dict[str, Any]:
     figures = gene_exhibits(gene, tracks(gene))
+    figures[1:1] = filter(None, [switch_exhibits.proteins(gene)])
     words = " ".join(filter(None, [describe_change(gene, thresholds.q), describe_switch(gene)]))
     return {"label": gene.label, "words": words, "figures": figures}
 

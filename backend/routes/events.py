@@ -19,9 +19,11 @@ class EventType(BaseModel):
     novel: int
     tested: int
     called: int
+    up: int
+    down: int
 
 
 @router.get("/analyses/{item_id}/event-types")
 def get_event_types(ctx: Ctx, item_id: str, thresholds: Annotated[Thresholds, Query()]) -> list[EventType]:
-    """How many events of each type there are, and how many are called."""
+    """How many events of each type there are, and how many are called: with more inclusion, and with less."""
     return [EventType(**row) for row in event_types(open_analysis(ctx, item_id), thresholds).to_dict("records")]

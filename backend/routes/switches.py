@@ -9,6 +9,7 @@ from backend.routes._common import attachment
 from backend.routes._downloads import TABLE_FILE, Format, download
 from backend.routes.results import Opened
 from dtu_engine.results import rows, switches
+from dtu_engine.results.gene import load_gene
 
 router = APIRouter(prefix="/analyses/{item_id}/switches", tags=["results"])
 
@@ -55,6 +56,13 @@ def download_switch_table(
         return download("switch_summary", format, switches.switch_summary(result, query))
     isoforms = switches.switch_isoforms(result, query)
     return download(table, format, isoforms.facts() if table == "isoforms" else isoforms.domains)
+
+
+@router.get("/gene-domains.{format}", response_class=Response, responses=TABLE_FILE)
+def download_gene_domains(result: Opened, format: Format, gene: Annotated[str, Query(max_length=1000)]) -> Response:
+    """The domains of one gene's isoforms."""
+    domains, own = switches.switches_of(result).isoforms.domains, load_gene(result, gene, rows.Thresholds()).isoforms
+    return download("domains", format, domains[domains["transcript_id"].isin([isoform.id for isoform in own])])
 
 
 @router.get("/files/{name}", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -12,11 +12,19 @@ def has_events(result: ResultFile) -> bool:
 
 
 def event_types(result: ResultFile, thresholds: Thresholds) -> pd.DataFrame:
-    """A row per type, commonest first: its `events`, and how many of them are `novel`, `tested` and `called`."""
+    """A row per type, commonest first: its `events`, and how many of them are `novel`, `tested` and `called`.
+
+    Of the called, inclusion rises in `up` and falls in `down`, if the contrast has a direction. Of two first, last or
+    mutually exclusive exons, the one nearer the 5′ end counts as the included one here.
+    """
     if not has_events(result):
         raise InputError("This analysis is not one of splicing events. Run one with the bins 'event'.")
     table = result.table("features", thresholds.contrast)
     marks = {"novel": table.get("novel", False), "tested": table["p_value"].notna()}
-    rows = pd.DataFrame({"events": 1} | marks | {"called": hits(result, "features", thresholds)})
+    called = hits(result, "features", thresholds)
+    mirrored = table["feature_type"].isin(["AF", "AL", "MXE"]) & (table.get("strand") == "-")
+    change = table["delta_usage"].mask(mirrored, -table["delta_usage"]) * (result.contrast(thresholds.contrast).df == 1)
+    ways = {"called": called, "up": called & (change > 0), "down": called & (change < 0)}
+    rows = pd.DataFrame({"events": 1} | marks | ways)
     sums = rows.astype(int).groupby(table["feature_type"].astype(str)).sum()
     return sums.sort_values("events", ascending=False, kind="stable").reset_index(names="type")

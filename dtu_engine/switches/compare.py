@@ -176,7 +176,7 @@ def domains_at(forms: list[Form], region: Span) -> str:
     hit = []
     for form in forms:
         for name, first, last in form.domains:
-            spans = form.structure.on_genome(*(form.facts["first_codon"] + 3 * at for at in (first - 1, last)))
+            spans = form.structure.of_residues(form.facts["first_codon"], first, last)
             if spans and spans[0][0] < region[1] and region[0] < spans[-1][1]:
                 hit.append(name)
     return ";".join(dict.fromkeys(hit))

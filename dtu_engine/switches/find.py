@@ -49,6 +49,11 @@ def has_switches(record: RunRecord) -> bool:
     return known and record.imported.has_annotation and METHODS[settings.method].of_usage
 
 
+def is_local(record: RunRecord) -> bool:
+    """Whether the features are places within isoforms: events, exons or junctions."""
+    return record.feature_kind in _LOCAL_KINDS
+
+
 def with_switches(result: Result, files: ProteinFiles | None = None, runtime: Runtime = SERIAL) -> Result:
     """The result with its `switches`, if it can have any. Files that cannot be used raise InputError."""
     files = files or ProteinFiles()
@@ -61,7 +66,7 @@ def with_switches(result: Result, files: ProteinFiles | None = None, runtime: Ru
         return result
     hits = [Hits(result, position) for position in range(len(result.design.contrasts))]
     genes = _Genes(result.annotation, hits, result.dropped_isoforms)
-    if result.record.feature_kind in _LOCAL_KINDS:
+    if is_local(result.record):
         pairs, others = [pair for each in hits for pair in _local_pairs(each, genes)], []
     else:
         pairs = [pair for each in hits for pair in _isoform_pairs(each, genes)]
@@ -123,7 +128,7 @@ class _Genes:
                 return self.ids[row]
         edges = {edge for exon in structure.exons for edge in exon}
         moved = sorted(edges ^ {edge for exon in self.structures[template].exons for edge in exon})
-        id = f"{self.ids[template]}~{'-'.join(map(str, moved))}"
+        id = f"{self.ids[template]}~{moved[0] + 1}-{moved[-1]}~{structure.length}nt"
         self._variants[id] = template, structure
         return id
 

@@ -89,6 +89,10 @@ class Structure:
             first, stop = first - (end - start), stop - (end - start)
         return spans
 
+    def of_residues(self, first_codon: int, first: int, last: int) -> list[Span]:
+        """Where residues, counted from 1, lie on the genome. `first_codon` is an offset in the transcript."""
+        return self.on_genome(first_codon + 3 * (first - 1), first_codon + 3 * last)
+
     @property
     def coding_length(self) -> int:
         """In bases, with the stop codon; 0 without a coding region."""

@@ -13,6 +13,7 @@ A module in this package adds to them with three decorators, whose functions tak
 """
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,7 +116,7 @@ class Tab:
 
 
 TABS: list[Tab] = []
-PANELS: dict[str, list[tuple[int, Callable[..., Any]]]] = {"overview": [], "gene": []}
+PANELS: dict[str, list[tuple[int, Callable[..., Any]]]] = defaultdict(list)
 
 
 def tab(
@@ -160,8 +161,8 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
     return register
 
 
-def panel(place: Literal["overview", "gene"], *, order: int) -> Callable[[Function], Function]:
-    """Register a block of the overview or the gene page. It may return None to stay away."""
+def panel(place: Literal["overview", "gene-heading", "gene-model", "gene"], *, order: int) -> Callable[[Function], Function]:
+    """Register a block of the overview, or of the gene page: after its heading, its model or all plots. It may be None."""
 
     def register(block: Function) -> Function:
         PANELS[place].append((order, block))

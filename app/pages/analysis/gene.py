@@ -46,7 +46,9 @@ def gene_page(
     set_title(gene.label)
     chosen = gene.feature_ids.index(feature) if feature in gene.feature_ids else gene.top_feature
     own = [
+        *panels("gene-heading", view, gene),
         _model(view, gene, scale, isoforms),
+        *panels("gene-model", view, gene),
         _features(view, gene, measure or ("usage" if gene.of_usage else "counts"), shown),
         _detail(view, gene, chosen),
         view.plot("gene-bootstraps", exhibits.gene_bootstraps(gene, chosen), name=gene.label)

@@ -65,6 +65,8 @@ def _change_column(view: View) -> Column:
 def _gene_details(view: View, named: bool) -> list[Column]:
     columns = []
     if view.result.of_usage:
+        if view.tested and "delta_bound" in view.result.table("genes"):
+            columns.append(column("delta_bound", "Change, at least", "percent", minWidth=100))
         if view.result.record.feature_kind == "transcript" and view.tested:
             columns.append(column("switch", "Switch", minWidth=85, **_shown_by("params.value ? 'Yes' : ''")))
         if "needs_correction" in view.result.table("genes"):
