@@ -113,7 +113,7 @@ class Config(BaseSettings):
 
     @property
     def index_dir(self) -> Path:
-        """kallisto indexes, which all jobs share."""
+        """kallisto indexes and the hits of domain searches, which all jobs share."""
         return self.data_dir / "indexes"
 
     @property

@@ -92,7 +92,7 @@ def command(
             runtime.report(0.97, "Writing the other files")
             with stored(result, result.dataset.alignments if report or figures else None) as kept:
                 if report:
-                    kept.write_report(staged / "report.html", inputs, reliability=findings)
+                    kept.write_report(staged / "report.html", inputs, findings, proteins)
                 if archive:
                     pack_analysis(out.resolve().name[:200] or "Analysis", settings, kept.file, staged / "archive.zip")
                 if figures:

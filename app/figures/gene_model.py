@@ -326,7 +326,9 @@ def _differing_spans(gene: Gene) -> list[tuple[int, int]]:
     if pair is None:
         return []
     old, new = (isoform.structure for isoform in pair)
-    return [span for each in compare_structures(old, new) for span in clip(private_spans(old, new), (each.start, each.end))]
+    return [
+        span for each in compare_structures(old, new) for span in clip(private_spans(old, new), (each.start, each.end))
+    ]
 
 
 def _isoform_hover(isoform: Isoform) -> str:
@@ -339,7 +341,11 @@ def _isoform_hover(isoform: Isoform) -> str:
         "3′ end incomplete" * structure.incomplete_end,
         "prefiltered" * isoform.dropped,
     ]
-    lines = [isoform.id, f"{len(structure.exons)} exons, {structure.length:,} nt; {coding}", "; ".join(filter(None, remarks))]
+    lines = [
+        isoform.id,
+        f"{len(structure.exons)} exons, {structure.length:,} nt; {coding}",
+        "; ".join(filter(None, remarks)),
+    ]
     return "<br>".join(escape(text) for text in lines if text)
 
 
@@ -402,7 +408,11 @@ def _domain_boxes(gene: Gene, axis: GenomicAxis) -> list[Trace]:
         ]
         if pieces:
             starts, ends, rows = np.array(pieces).T
-            traces.append(_boxes(axis(starts), axis(ends), rows, 0.36, colour, name=short(name), showlegend=len(traces) < _MOST_NAMED))
+            traces.append(
+                _boxes(
+                    axis(starts), axis(ends), rows, 0.36, colour, name=short(name), showlegend=len(traces) < _MOST_NAMED
+                )
+            )
     return traces
 
 

@@ -24,15 +24,18 @@ def domain_colours(gene: Gene) -> dict[str, str]:
     return own | {part.name: _OTHER_COLOURS[part.kind] for part in parts if part.kind != "domain"}
 
 
-def domain_hover(part: Domain) -> str:
-    return f"<b>{escape(capital(part.name) if part.kind != 'domain' else part.name)}</b><br>Residues {part.first_residue:,}–{part.last_residue:,}"
+def _hover(part: Domain) -> str:
+    return f"<b>{escape(part.name)}</b><br>Residues {part.first_residue:,}–{part.last_residue:,}"
 
 
 def protein_figure(gene: Gene) -> go.Figure:
     isoforms = proteins_of(gene)
     rows, lengths = list(range(len(isoforms))), [isoform.protein_length for isoform in isoforms]
     bar = {"type": "bar", "orientation": "h", "hoverinfo": "text"}
-    sizes = [f"{length:,} aa" + ", incomplete" * each.structure.incomplete for each, length in zip(isoforms, lengths, strict=True)]
+    sizes = [
+        f"{length:,} aa" + ", incomplete" * each.structure.incomplete
+        for each, length in zip(isoforms, lengths, strict=True)
+    ]
     traces: list[Trace] = [
         bar
         | {"x": lengths, "y": rows, "width": 0.2, "marker": {"color": FAINT}, "showlegend": False, "hovertext": sizes}
@@ -48,11 +51,14 @@ def protein_figure(gene: Gene) -> go.Figure:
             "y": [row for row, _ in own],
             "width": 0.7 if is_domain else 0.2 if own[0][1].kind == "disordered region" else 0.5,
             "marker": {"color": colour, "line": {"color": "white", "width": 0.5}},
-            "hovertext": [domain_hover(part) for _, part in own],
+            "hovertext": [_hover(part) for _, part in own],
             "name": short(name if is_domain else capital(name)),
         }
         traces.append(bar | boxes)
-    labels = [short(each.name, 22) + f" <span style='color:{MUTED};font-size:9px'>NMD</span>" * each.structure.likely_nmd for each in isoforms]
+    labels = [
+        short(each.name, 22) + f" <span style='color:{MUTED};font-size:9px'>NMD</span>" * each.structure.likely_nmd
+        for each in isoforms
+    ]
     names = {"tickvals": rows, "ticktext": labels, "ticks": "", "showline": False, "showgrid": False}
     return figure(
         traces,

@@ -66,12 +66,17 @@ def _bars(rows: pd.DataFrame, way: str, q: float) -> Trace:
         "width": 0.7,
         "marker": {"color": [SIGNIFICANT if lead else FAINT for lead in leads], "line": {"color": "white", "width": 1}},
         # Plotly would write the label of an empty bar on the right-hand side.
-        "text": [f"{number:,} {value}" if number else "" for number, value in zip(genes, rows[f"{way}_means"], strict=True)],
+        "text": [
+            f"{number:,} {value}" if number else "" for number, value in zip(genes, rows[f"{way}_means"], strict=True)
+        ],
         "textposition": "outside",
         "textfont": {"size": 12, "color": [INK if lead else MUTED for lead in leads]},
         "cliponaxis": False,
         "constraintext": "none",
-        "hovertext": [f"{capital(text)}: {number:,} of {known:,} genes" for text, number, known in zip(words, genes, rows["genes"], strict=True)],
+        "hovertext": [
+            f"{capital(text)}: {number:,} of {known:,} genes"
+            for text, number, known in zip(words, genes, rows["genes"], strict=True)
+        ],
         "hoverinfo": "text",
         "customdata": list(zip(rows["contrast"], rows["change"] + "=" + rows[f"{way}_means"], strict=True)),
         "showlegend": False,

@@ -7,7 +7,7 @@ from dash import Input
 
 from app.components.folder_picker import picker_button
 from app.components.items import item_actions, item_table, unfinished_page
-from app.components.layout import card, facts, muted, page_header
+from app.components.layout import card, facts, link_button, muted, page_header
 from app.components.upload import dropzone
 from app.routing import Nav, callback, page, redraw, set_title, url
 from backend.context import Context
@@ -26,7 +26,11 @@ def library_page(context: Context) -> list[Any]:
     hint = "GTF or GFF3, gzipped or not, from Ensembl, GENCODE, RefSeq, UCSC or your own assembly."
     server = [picker_button(context, "annotation-upload")]
     return [
-        page_header("Annotations", "Add gene models once, then choose them for any study."),
+        page_header(
+            "Annotations",
+            "Add gene models once, then choose them for any study.",
+            actions=[link_button("Genomes and domains", url("/proteins"), symbol="gene")],
+        ),
         dropzone("annotation-upload", BATCH, "Drop an annotation", hint, folders=False, extra=server),
         card(item_table(listed)) if listed else None,
     ]

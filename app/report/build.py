@@ -18,6 +18,7 @@ from app.quality_exhibits import quality_exhibits
 from app.report.figure import gene_exhibits
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.inputs import Inputs
+from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.reliability.options import Findings
 from dtu_engine.result import Result
 from dtu_engine.results.file import ResultFile, open_result
@@ -52,9 +53,11 @@ class Stored:
     def tracks(self, gene: Gene) -> Sashimi | None:
         return gene_sashimi(self.alignments, gene) if self.alignments else None
 
-    def write_report(self, path: Path, inputs: Inputs, reliability: Findings | None = None) -> None:
+    def write_report(
+        self, path: Path, inputs: Inputs, reliability: Findings | None = None, proteins: ProteinFiles | None = None
+    ) -> None:
         result = open_result(self.file)
-        command = command_line(result.record.settings, inputs)
+        command = command_line(result.record.settings, inputs, proteins or ProteinFiles())
         report = render_report(result, "DTU Explorer report", Thresholds(), command, self.tracks, reliability)
         path.write_text(report, "utf-8")
 

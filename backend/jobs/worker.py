@@ -58,8 +58,9 @@ def _run(order: Order, reporter: _Reporter) -> BaseModel:
     inputs, cache = order.work / INPUTS, order.work / "cache"
     disk.remove(inputs)
     cache.mkdir(exist_ok=True)
-    with suppress(FileExistsError):
-        (cache / "kallisto-index").symlink_to(order.indexes)
+    for lasting in ("kallisto-index", "domain-hits"):
+        with suppress(FileExistsError):
+            (cache / lasting).symlink_to(order.indexes)
     summary: BaseModel
     if order.imported:
         from backend.storage.archive import unpack_analysis

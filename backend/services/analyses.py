@@ -12,8 +12,8 @@ from backend.config import RESULT_FILE
 from backend.context import Context
 from backend.kinds import dataset
 from backend.kinds.analysis import KIND
-from backend.schemas import UNFINISHED, Id, Item, Name, Request, SheetVersion
-from backend.services import datasets, items
+from backend.schemas import UNFINISHED, Id, Item, Name, SheetVersion
+from backend.services import datasets, items, proteins
 from dtu_engine.analysis.plan import plan_analysis
 from dtu_engine.catalog.bins import BINS
 from dtu_engine.catalog.entries import FeatureKind
@@ -27,7 +27,7 @@ from dtu_engine.settings import Settings
 Analysis = Item[Settings, RunRecord]
 
 
-class AnalysisRequest(Request):
+class AnalysisRequest(proteins.ProteinChoice):
     name: Name | None = Field(None, description="Left out, it is made from the dataset and the settings.")
     dataset_id: Id
     sheet_version: SheetVersion | None = Field(None, description="Of the dataset's sample sheet. Left out, the newest.")
@@ -85,7 +85,9 @@ def create_analysis(ctx: Context, request: AnalysisRequest) -> Analysis:
     if data.state not in UNFINISHED or version > 1:
         check_analysis(ctx, request.model_copy(update={"sheet_version": version}))
     name = request.name or unused_name(ctx, data.id, _default_name(data.name, request.settings, version))
-    return items.create_item(ctx, KIND, name, request.settings, [data.id], sheet_version=version)
+    return items.create_item(
+        ctx, KIND, name, request.settings, [data.id, *proteins.chosen_items(ctx, request)], sheet_version=version
+    )
 
 
 def unused_name(ctx: Context, dataset_id: str, name: str) -> str:

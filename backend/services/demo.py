@@ -1,7 +1,7 @@
 """The simulated study that `dtu serve --demo` starts with: reads, an analysis of them, and a benchmark."""
 
 from backend.context import Context
-from backend.services import analyses, simulations
+from backend.services import analyses, proteins, simulations
 from dtu_engine.evaluation.options import Grid
 from dtu_engine.settings import Settings
 from dtu_engine.simulation.scenario import Scenario
@@ -26,10 +26,10 @@ def create_demo(ctx: Context) -> None:
     request = simulations.SimulationRequest(name="Demo: simulated human-like study", scenario=SCENARIO)
     study = simulations.create_simulation(ctx, request)
     data = simulations.simulated_dataset(ctx, study.id)
+    domains = proteins.simulated_domains(ctx, study.id, "Demo (simulated): invented domains")
     for name, settings in (("isoforms", Settings(bins="transcript")), ("exon bins", Settings(bins="dexseq-noaggreg"))):
-        analyses.create_analysis(
-            ctx, analyses.AnalysisRequest(name=f"Demo (simulated): {name}", dataset_id=data.id, settings=settings)
-        )
+        made = {"name": f"Demo (simulated): {name}", "dataset_id": data.id, "domain_ids": [domains.id]}
+        analyses.create_analysis(ctx, analyses.AnalysisRequest.model_validate(made | {"settings": settings}))
     grid = Grid(method=["adaptive", "dexseq", "limma"])
     simulations.create_benchmark(
         ctx, simulations.BenchmarkRequest(name="Demo (simulated): benchmark", simulation_id=study.id, grid=grid)

@@ -1,10 +1,13 @@
 """From an analysis's ID to its results, behind the access check."""
 
+from pathlib import Path
+
 from backend.context import Context
 from backend.kinds import annotation, dataset
-from backend.services import analyses, datasets, items
+from backend.services import analyses, datasets, items, proteins
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
+from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.results.file import ResultFile, open_result
 from dtu_engine.results.repeat import Recipe, command_line, rest_call, sample_sheet
 from dtu_engine.views.gene import Gene
@@ -29,9 +32,14 @@ def dataset_id(ctx: Context, analysis_id: str) -> str | None:
 
 def recipe(ctx: Context, analysis_id: str) -> Recipe:
     """The ways to run the analysis again."""
-    record, source = open_analysis(ctx, analysis_id).record, dataset_id(ctx, analysis_id)
+    result, source, head = (
+        open_analysis(ctx, analysis_id),
+        dataset_id(ctx, analysis_id),
+        items.get_head(ctx, analysis_id),
+    )
+    record, choice = result.record, {name: ids for name, ids in proteins.choice_of(head.parents).items() if ids}
     given: dict[str, object] = {"folder": "FOLDER", "samples": "samples.tsv"}
-    sheet, version = [], items.get_head(ctx, analysis_id).sheet_version
+    sheet, version = [], head.sheet_version
     if source is not None:
         data = items.get_item(ctx, source, dataset.KIND)
         roles = data.settings.model_dump(exclude={"sheet", "samples", "options"}, exclude_none=True)
@@ -42,9 +50,17 @@ def recipe(ctx: Context, analysis_id: str) -> Recipe:
     return Recipe(
         settings=record.settings,
         sheet=sample_sheet(record, sheet),
-        command=command_line(record.settings, Inputs.model_validate(given)),
-        rest_call=source and rest_call(record.settings, source, ctx.config.prefix, version),
+        command=command_line(record.settings, Inputs.model_validate(given), _protein_files(result)),
+        rest_call=source and rest_call(record.settings, source, ctx.config.prefix, version, choice),
     )
+
+
+def _protein_files(result: ResultFile) -> ProteinFiles:
+    roles = result.switches.files if result.switches else {}
+    genomes, domains = (
+        [Path("FOLDER", name) for name in roles if roles[name] == role] for role in ("genome", "domains")
+    )
+    return ProteinFiles(genome=next(iter(genomes), None), domains=domains)
 
 
 def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyses.Analysis:
@@ -55,6 +71,10 @@ def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyse
     settings = item.settings.model_copy(update={"exclude": list(dict.fromkeys([*item.settings.exclude, *samples]))})
     name = analyses.unused_name(ctx, source, f"{item.name[:130]}, without {', '.join(samples)[:55]}")
     request = analyses.AnalysisRequest(
-        name=name, dataset_id=source, sheet_version=item.sheet_version, settings=settings
+        name=name,
+        dataset_id=source,
+        sheet_version=item.sheet_version,
+        settings=settings,
+        **proteins.choice_of(item.parents),
     )
     return analyses.create_analysis(ctx, request)

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dtu_engine.compute.runtime import Runtime
+from dtu_engine.compute.runtime import Runtime, user_cache
 from dtu_engine.errors import InputError
 from dtu_engine.io.files import checksum, open_bytes, read_head
 
@@ -42,6 +42,13 @@ def read_models(path: Path) -> Iterator[Any]:
     from pyhmmer.plan7 import HMMFile
 
     try:
+        # HMMER takes a file that breaks off for one that has ended.
+        with open_bytes(path) as file:
+            tail = b""
+            while piece := file.read(1 << 20):
+                tail = tail[-100:] + piece[-100:]
+        if not tail.rstrip().endswith(b"//"):
+            raise EOFError("its last model has no end")
         with open_bytes(path) as file, HMMFile(file) as models:  # type: ignore[call-overload]
             for model in models:
                 if not model.alphabet.is_amino():
@@ -52,9 +59,9 @@ def read_models(path: Path) -> Iterator[Any]:
 
 
 def search(path: Path, proteins: Collection[str], runtime: Runtime) -> dict[str, list[Hit]]:
-    """The domains of each protein. With a cache, one that this library has seen before is not searched again."""
+    """The domains of each protein. One that this library has seen before is not searched again."""
     keys = {protein: hashlib.sha256(protein.encode()).digest() for protein in proteins}
-    with closing(_open_cache(path, runtime.cache)) as cache:
+    with closing(_open_cache(path, runtime.cache or user_cache())) as cache:
         found = {
             protein: [Hit(*hit) for hit in json.loads(hits)]
             for protein, key in keys.items()
@@ -70,7 +77,7 @@ def search(path: Path, proteins: Collection[str], runtime: Runtime) -> dict[str,
 def _open_cache(library: Path, folder: Path | None) -> sqlite3.Connection:
     file: Path | str = ":memory:"
     if folder is not None:
-        (folder / CACHE_FOLDER).mkdir(parents=True, exist_ok=True)
+        (folder / CACHE_FOLDER).resolve().mkdir(parents=True, exist_ok=True)
         file = folder / CACHE_FOLDER / f"domains-{checksum(library).removeprefix('sha256:')[:32]}.sqlite"
     cache = sqlite3.connect(file, timeout=60)
     cache.execute("CREATE TABLE IF NOT EXISTS proteins (key BLOB PRIMARY KEY, hits TEXT NOT NULL)")

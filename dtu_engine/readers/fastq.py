@@ -1,7 +1,6 @@
 """FASTQ files, quantified by running kallisto (Bray et al. 2016)."""
 
 import hashlib
-import os
 import re
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from dtu_engine.compute.runtime import SERIAL, Runtime
+from dtu_engine.compute.runtime import SERIAL, Runtime, user_cache
 from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.import_report import ImportReport, SampleReport
 from dtu_engine.inputs import ReadOptions
@@ -106,7 +105,7 @@ def quantify(
         runtime.report(0.1, "Indexing the transcriptome")
         version = _run([kallisto, "version"], "say its version").strip()
         key = hashlib.sha256(f"{version} {report.checksums[str(fasta)]}".encode()).hexdigest()[:32]
-        cache = runtime.cache or _user_cache()
+        cache = runtime.cache or user_cache()
         index = _index(kallisto, fasta, (cache or Path(scratch)) / "kallisto-index" / f"{key}.idx")
         job = _Kallisto(kallisto, index, options, Path(scratch), runtime.cache, report.checksums)
         # Each kallisto holds the index in memory, at about twice its size on disk.
@@ -122,16 +121,6 @@ def quantify(
     if cache and not runtime.cache:
         estimates.notes.append(Note(text=f"The index is kept for later runs in {index.parent}; it may be deleted."))
     return estimates, reference
-
-
-def _user_cache() -> Path | None:
-    """The user's own cache folder, as the XDG specification places it; None where it cannot be written."""
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dtu-explorer")
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        return None
-    return folder if os.access(folder, os.W_OK) else None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import shlex
 from pydantic import BaseModel, Field
 
 from dtu_engine.inputs import Inputs
+from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.result import RunRecord
 from dtu_engine.settings import Settings
 
@@ -42,17 +43,20 @@ def _options(model: BaseModel) -> list[str]:
     return words
 
 
-def command_line(settings: Settings, inputs: Inputs) -> str:
+def command_line(settings: Settings, inputs: Inputs, proteins: ProteinFiles) -> str:
     # The method is named even when it is the default, which a later release may change.
     method = f"--method {settings.method}"
-    options = dict.fromkeys([*_options(inputs), method, *_options(settings), "--out results"])
+    options = dict.fromkeys([*_options(inputs), *_options(proteins), method, *_options(settings), "--out results"])
     return " \\\n  ".join(["dtu run", *options])
 
 
-def rest_call(settings: Settings, dataset_id: str, prefix: str, sheet_version: int | None) -> str:
+def rest_call(
+    settings: Settings, dataset_id: str, prefix: str, sheet_version: int | None, library: dict[str, object]
+) -> str:
     body = {
         "dataset_id": dataset_id,
         "sheet_version": sheet_version,
+        **library,
         "settings": settings.model_dump(exclude_defaults=True) | {"method": settings.method},
     }
     parts = [

@@ -12,7 +12,7 @@ import pyarrow as pa
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import SERIAL, Runtime
-from dtu_engine.errors import InputError
+from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.import_report import ImportReport
 from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.proteins.isoforms import Isoforms, describe_isoforms, with_ends
@@ -81,7 +81,9 @@ def with_switches(result: Result, files: ProteinFiles | None = None, runtime: Ru
     position = table["contrast"].map([each.contrast.name for each in hits].index).to_numpy(np.int64)
     table = table.take(np.lexsort((table["q_value"].to_numpy(), position))).reset_index(drop=True)
     directed = [each.contrast.name for each in hits if each.contrast.df == 1]
-    return replace(result, switches=Switches(table, isoforms, directed, files.roles, notes))
+    used = [Note(text=f"The switches were described with {listing(files.roles, 20)}.")] if files.roles else []
+    record = result.record.model_copy(update={"notes": result.record.notes + used})
+    return replace(result, record=record, switches=Switches(table, isoforms, directed, files.roles, notes))
 
 
 def _has_long_reads(report: ImportReport) -> bool:

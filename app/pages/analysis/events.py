@@ -50,7 +50,10 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
         _detail(view, chosen) if chosen else None,
         listing,
         plot_card(
-            "events-types", counts_by_type(counts), title="Events by type", caption="Of two first, last or mutually exclusive exons, the one nearer the 5′ end counts as included here."
+            "events-types",
+            counts_by_type(counts),
+            title="Events by type",
+            caption="Of two first, last or mutually exclusive exons, the one nearer the 5′ end counts as included.",
         ),
     ]
 

@@ -161,8 +161,10 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
     return register
 
 
-def panel(place: Literal["overview", "gene-heading", "gene-model", "gene"], *, order: int) -> Callable[[Function], Function]:
-    """Register a block of the overview, or of the gene page: after its heading, its model or all plots. It may be None."""
+def panel(
+    place: Literal["overview", "gene-heading", "gene-model", "gene"], *, order: int
+) -> Callable[[Function], Function]:
+    """Register a block of the overview, or of the gene page: after its heading, model or plots. It may be None."""
 
     def register(block: Function) -> Function:
         PANELS[place].append((order, block))

@@ -41,7 +41,10 @@ def switches_tab(
     controls = row(
         dmc.MultiSelect(
             id="switches-change",
-            data=[{"value": name, "label": capital(words) + ": any change" * ("=" not in name)} for name, words in _choices()],
+            data=[
+                {"value": name, "label": capital(words) + ": any change" * ("=" not in name)}
+                for name, words in _choices()
+            ],
             value=chosen,
             placeholder="Mechanism or consequence",
             searchable=True,
@@ -60,7 +63,13 @@ def switches_tab(
             w=150,
             **{"aria-label": "Filter by gene"},
         ),
-        picker("switches-rank", "Rank by", [{"value": "q_value", "label": "q-value"}, {"value": "delta_bound", "label": "Certain change"}], rank, 200),
+        picker(
+            "switches-rank",
+            "Rank by",
+            [{"value": "q_value", "label": "q-value"}, {"value": "delta_bound", "label": "Certain change"}],
+            rank,
+            200,
+        ),
         switch("switches-doubtful", [("show", "All"), ("hide", "Hide doubtful"), ("only", "Only doubtful")], doubtful),
     )
     listing = html.Div(_listing(view, chosen, search, rank, doubtful), id="switches-listing", className="stack")
@@ -93,7 +102,11 @@ def _listing(view: View, changes: list[str], search: str, rank: Rank, doubtful: 
     ]
     more = f" The first {_LISTED} are listed; the downloads have all." if len(found) > _LISTED else ""
     doubted = (found["doubtful"] != "").sum()
-    count = f"{len(found):,} in {found['gene_id'].nunique():,} genes" if is_local(view.result.record) else f"{len(found):,} genes"
+    count = (
+        f"{len(found):,} in {found['gene_id'].nunique():,} genes"
+        if is_local(view.result.record)
+        else f"{len(found):,} genes"
+    )
     words = muted(f"{count}, {doubted:,} of them doubtful.{more}")
     footer = html.Div([words, html.Div(_downloads(view, query), className="actions")], className="card-head")
     return [data_grid("switches-table", _columns(view, rows), rows, height=520 if len(rows) > 12 else None), footer]
@@ -105,7 +118,9 @@ def _columns(view: View, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
             reads = each[f"{side}_read_share"] and f"reads {each[f'{side}_read_share']}"
             each[f"{side}_lines"] = "\n".join(filter(None, [each[f"{side}_name"], each[f"{side}_usage"], reads]))
         tip = "Its share of the gene's molecules and, where known, of its reads."
-        return column(f"{side}_lines", "Gains" if side == "gaining" else "Loses", minWidth=160, headerTooltip=tip, **_WRAPPED)
+        return column(
+            f"{side}_lines", "Gains" if side == "gaining" else "Loses", minWidth=160, headerTooltip=tip, **_WRAPPED
+        )
 
     if is_local(view.result.record):
         parts = [column("feature", capital(view.result.noun), minWidth=150, tooltipField="feature_id")]
@@ -145,7 +160,7 @@ def _sources(view: View, files: dict[str, str]) -> Component:
     words += [f"With {gain}. " for role, gain in missing.items() if role not in files.values()]
     if len(words) > 1 and view.context.caller.signed_in:
         again = link("run the analysis again", url("/analyses/new", like=view.id))
-        words += ["Add them to ", link("the library", url("/annotations")), ", and ", again, " with them."]
+        words += ["Add them to ", link("the library", url("/proteins")), ", and ", again, " with them."]
     return muted(words)
 
 
@@ -179,7 +194,10 @@ def in_common(view: View) -> Component | None:
     # Switches that are not stored take a while to work out, which the first page must not.
     if not _applies(view) or (found := view.result.switches) is None:
         return None
-    contrast, summary = view.result.contrast(view.thresholds.contrast).name, switches.switch_summary(view.result, SummaryQuery(**view.query))
+    contrast, summary = (
+        view.result.contrast(view.thresholds.contrast).name,
+        switches.switch_summary(view.result, SummaryQuery(**view.query)),
+    )
     if contrast not in found.directed or (own := summary[summary["contrast"] == contrast]).empty:
         return None
     return card(
@@ -202,7 +220,9 @@ def gene_switch(view: View, gene: Gene) -> Component | None:
             for each in rows[:_LISTED_IN_GENE]
         ]
         headings = [capital(gene.noun), "Change", "Mechanism", "Consequences", "Doubt"]
-        more = len(rows) > _LISTED_IN_GENE and link(f"All {len(rows)}", view.url("switches", search=gene.row["gene_id"]))
+        more = len(rows) > _LISTED_IN_GENE and link(
+            f"All {len(rows)}", view.url("switches", search=gene.row["gene_id"])
+        )
         return card(table(headings, cells, numeric=[1]), title="What the changes do", actions=[more] if more else [])
     (one,) = rows
     cells = [
@@ -211,7 +231,11 @@ def gene_switch(view: View, gene: Gene) -> Component | None:
     ]
     return card(
         facts([("Mechanisms", one["mechanisms"]), ("Consequences", one["consequences"])]),
-        table(["", capital(gene.noun), "Share of molecules", "Share of reads", "Reads a sample, where most"], cells, numeric=[2, 3, 4]),
+        table(
+            ["", capital(gene.noun), "Share of molecules", "Share of reads", "Reads a sample, where most"],
+            cells,
+            numeric=[2, 3, 4],
+        ),
         title="What the switch does",
     )
 
