@@ -34,6 +34,7 @@ MINUTES = {
     "expression": 4,
     "events": 2,
     "enrichment": 1,
+    "switches": 3,
     "dexseq": 14,
     "reliability": 6,
     "soneson": 4,

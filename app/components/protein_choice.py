@@ -1,6 +1,6 @@
 """The choice of a genome and domain files, in the forms that start an analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -18,7 +18,7 @@ FORM = "analysis-library"
 FIELDS = field_id(FORM)
 
 
-def protein_card(context: Context, chosen: Mapping[str, Any]) -> Component:
+def protein_card(context: Context, chosen: Mapping[str, Any], *more: Any, actions: Sequence[Any] = ()) -> Component:
     """`chosen` has the fields of a `ProteinChoice`."""
 
     def offered(kind: Kind[Any, Any]) -> dict[str, str]:
@@ -43,7 +43,9 @@ def protein_card(context: Context, chosen: Mapping[str, Any]) -> Component:
         "Optional, with an annotation: they add the reading frames of novel isoforms, and the domains gained and lost. "
     )
     library = link("Add files to the library", url("/proteins"), target="_blank")
-    return card(html.Div(controls, className="form"), title="Proteins", subtitle=[words, library])
+    return card(
+        html.Div(controls, className="form"), *more, title="Proteins", subtitle=[words, library], actions=actions
+    )
 
 
 def read_protein_choice() -> dict[str, Any]:

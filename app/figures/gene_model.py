@@ -397,7 +397,7 @@ def _isoform_track(gene: Gene, axis: GenomicAxis, feature_colours: list[str]) ->
 
 def _domain_boxes(gene: Gene, axis: GenomicAxis) -> list[Trace]:
     """A stripe within the exons that code for a domain. Disordered regions would hide the rest, and are left out."""
-    traces = []
+    traces: list[Trace] = []
     for name, colour in domain_colours(gene).items():
         pieces = [
             (*span, row)

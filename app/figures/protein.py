@@ -59,7 +59,14 @@ def protein_figure(gene: Gene) -> go.Figure:
         short(each.name, 22) + f" <span style='color:{MUTED};font-size:9px'>NMD</span>" * each.structure.likely_nmd
         for each in isoforms
     ]
-    names = {"tickvals": rows, "ticktext": labels, "ticks": "", "showline": False, "showgrid": False}
+    names = {
+        "tickvals": rows,
+        "ticktext": labels,
+        "ticks": "",
+        "ticklabelstandoff": 6,
+        "showline": False,
+        "showgrid": False,
+    }
     return figure(
         traces,
         xaxis=axis("Residue", range=[0, 1.02 * max(lengths)]),

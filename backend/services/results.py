@@ -1,6 +1,7 @@
 """From an analysis's ID to its results, behind the access check."""
 
 from pathlib import Path
+from typing import Any
 
 from backend.context import Context
 from backend.kinds import annotation, dataset
@@ -10,6 +11,7 @@ from dtu_engine.inputs import Inputs
 from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.results.file import ResultFile, open_result
 from dtu_engine.results.repeat import Recipe, command_line, rest_call, sample_sheet
+from dtu_engine.settings import Settings
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sashimi import Sashimi, gene_sashimi
 
@@ -65,16 +67,26 @@ def _protein_files(result: ResultFile) -> ProteinFiles:
 
 def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyses.Analysis:
     """Start a second analysis with the same settings and sheet, less some samples. The first one is kept."""
-    item, source = items.get_item(ctx, analysis_id, analyses.KIND), dataset_id(ctx, analysis_id)
-    if source is None:
-        raise InputError("This analysis's dataset is not available, so it cannot be run again.")
+    item = items.get_item(ctx, analysis_id, analyses.KIND)
     settings = item.settings.model_copy(update={"exclude": list(dict.fromkeys([*item.settings.exclude, *samples]))})
-    name = analyses.unused_name(ctx, source, f"{item.name[:130]}, without {', '.join(samples)[:55]}")
+    return _rerun(ctx, item, f"without {', '.join(samples)[:55]}", settings, proteins.choice_of(item.parents))
+
+
+def rerun_with(ctx: Context, analysis_id: str, choice: dict[str, Any]) -> analyses.Analysis:
+    """Likewise with all its samples, and the genome and domains of a `ProteinChoice`."""
+    item = items.get_item(ctx, analysis_id, analyses.KIND)
+    if not choice:
+        raise InputError("Choose a genome or domains first.")
+    return _rerun(ctx, item, "with proteins", item.settings, choice)
+
+
+def _rerun(
+    ctx: Context, item: analyses.Analysis, words: str, settings: Settings, choice: dict[str, Any]
+) -> analyses.Analysis:
+    if (source := dataset_id(ctx, item.id)) is None:
+        raise InputError("This analysis's dataset is not available, so it cannot be run again.")
+    name = analyses.unused_name(ctx, source, f"{item.name[:130].removesuffix(f', {words}')}, {words}")
     request = analyses.AnalysisRequest(
-        name=name,
-        dataset_id=source,
-        sheet_version=item.sheet_version,
-        settings=settings,
-        **proteins.choice_of(item.parents),
+        name=name, dataset_id=source, sheet_version=item.sheet_version, settings=settings, **choice
     )
     return analyses.create_analysis(ctx, request)

@@ -16,7 +16,7 @@ from dtu_engine.proteins import hmm
 from dtu_engine.proteins.frames import Template, coded_pieces
 from dtu_engine.proteins.names import TranscriptNames
 from dtu_engine.proteins.predictions import KINDS, Kind, Predictions, read_predictions, recognise
-from dtu_engine.views.structures import Structure
+from dtu_engine.views.structures import Span, Structure, structures_of
 
 DOMAIN_COLUMNS = {
     "transcript_id": "The isoform.",
@@ -74,7 +74,7 @@ def find_domains(
             rows, kinds = list(_on_genome(path, found, isoforms, models, whole)), found.kinds
             covered = (isoforms["cds_length"] > 0).to_numpy(bool, na_value=False)
         else:
-            (rows, covered), kinds = _by_name(path, found, isoforms, whole, notes), found.kinds
+            (rows, covered), kinds = _by_name(path, found, isoforms, models, whole, notes), found.kinds
         tables.append(pd.DataFrame(rows, columns=list(DOMAIN_COLUMNS)[:-1]).assign(source=path.name))
         for kind in kinds:
             known[kind] = known.get(kind, True) & covered
@@ -91,7 +91,7 @@ def find_domains(
 
 
 def _by_name(
-    path: Path, found: Predictions, isoforms: pd.DataFrame, whole: Annotation, notes: list[Note]
+    path: Path, found: Predictions, isoforms: pd.DataFrame, models: Annotation, whole: Annotation, notes: list[Note]
 ) -> tuple[list[_Row], np.ndarray]:
     """The parts of the isoforms that the file names, and the mask of the isoforms that it speaks for."""
     ids, annotated = isoforms["transcript_id"].tolist(), whole.transcripts
@@ -124,8 +124,35 @@ def _by_name(
             set(named.values()) - set(annotated["transcript_id"][annotated["cds_start"] >= 0].tolist())
         )
         covered |= (lengths > 0) & (saw_predicted | (isoforms["cds_source"] == "annotation").to_numpy())
+        silent = set(np.flatnonzero(covered).tolist()) - set(rows.values())
+        covered[list(_passed_over([part for part in parts if part[0] not in other], silent, isoforms, models))] = False
     covered[list(other)] = False
     return [part for part in parts if covered[part[0]]], covered
+
+
+def _passed_over(parts: list[_Row], silent: set[int], isoforms: pd.DataFrame, models: Annotation) -> set[int]:
+    """The `silent` isoforms that the tool cannot have seen, as they code for all of a domain that it found."""
+    genes, first, sizes = (isoforms[name].tolist() for name in ("gene_id", "first_codon", "protein_length"))
+    of_gene, structures, found = defaultdict(list), structures_of(models), set()
+    for row in silent:
+        of_gene[genes[row]].append(row)
+    for row, kind, _, _, start, end, _ in parts:
+        if kind == "domain" and genes[row] in of_gene:
+            domain = Structure(structures[row].of_residues(first[row], start + 1, end), structures[row].strand)
+            found |= {at for at in of_gene[genes[row]] if _residues(structures[at], first[at], sizes[at], domain, 1)}
+    return found
+
+
+def _residues(isoform: Structure, first_codon: int, size: int, part: Structure, least: float) -> Span | None:
+    """Where a protein of `size` residues has a part, if it reads the `least` share of its bases in frame."""
+    pieces = [
+        (max(start, first_codon) - first_codon, min(end - first_codon, 3 * size))
+        for start, end, shift in coded_pieces(isoform, Template(part, 0, part.length, False))
+        if shift == first_codon % 3 and end > first_codon and start < first_codon + 3 * size
+    ]
+    if not pieces or sum(end - start for start, end in pieces) < least * part.length:
+        return None
+    return pieces[0][0] // 3, -(-pieces[-1][1] // 3)
 
 
 def _on_genome(
@@ -140,17 +167,12 @@ def _on_genome(
             f"{listing(whole.transcripts['chrom'].unique(), 3)}. Give the track of the annotation's genome build."
         )
     spans = {place: np.array([(p.blocks[0][0], p.blocks[-1][1]) for p in parts]).T for place, parts in places.items()}
+    structures = structures_of(models)
     for row, (chrom, first, size) in enumerate(isoforms[["chrom", "first_codon", "protein_length"]].to_numpy()):
-        structure = Structure.of(models, row)
+        structure = structures[row]
         if structure.cds is None or (place := (plain_contig(chrom), structure.strand)) not in places:
             continue
         for at in np.flatnonzero((spans[place][0] < structure.cds[1]) & (spans[place][1] > structure.cds[0])):
             part = places[place][at]
-            own = Structure(part.blocks, part.strand)
-            pieces = [
-                (max(start, first) - first, min(end - first, 3 * size))
-                for start, end, shift in coded_pieces(structure, Template(own, 0, own.length, False))
-                if shift == first % 3 and end > first and start < first + 3 * size
-            ]
-            if sum(end - start for start, end in pieces) >= LEAST_CODED * own.length:
-                yield row, part.kind, part.name, "", pieces[0][0] // 3, -(-pieces[-1][1] // 3), np.nan
+            if residues := _residues(structure, first, size, Structure(part.blocks, part.strand), LEAST_CODED):
+                yield row, part.kind, part.name, "", *residues, np.nan

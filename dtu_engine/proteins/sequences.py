@@ -102,9 +102,13 @@ def read_sequences(path: Path, wanted: Annotation, whole: Annotation) -> tuple[l
             found.take_transcript(name, rows, int(lengths[rows[0]]), pieces)
     sequences = [found.sequences.get(row, "") for row in range(len(table))]
     _refuse_misfit(path, checked, sequences[:judged], found, seen)
-    missing = wanted.transcripts["transcript_id"][[not sequence for sequence in sequences[judged:]]]
-    text = f"{path.name} has no fitting sequence for {listing(missing, 3)}, whose proteins are therefore unknown."
-    return sequences[judged:], [Note(text=text, level="warning")] if len(missing) else []
+    lacking = wanted.transcripts[[not sequence for sequence in sequences[judged:]]]
+    missing, texts = lacking["transcript_id"][lacking["template"] == ""], []
+    if len(missing):
+        texts.append(f"{path.name} has no fitting sequence for {listing(missing, 3)}, whose proteins are unknown.")
+    if ids and not found.splice_sites and (lacking["template"] != "").any():
+        texts.append(f"{path.name} holds transcripts. New stop codons in unannotated forms need the genome itself.")
+    return sequences[judged:], [Note(text=text, level="warning") for text in texts]
 
 
 def _refuse_misfit(path: Path, checked: Annotation, sequences: list[str], found: _Found, seen: list[str]) -> None:

@@ -104,11 +104,12 @@ class _Genes:
         self.structures = structures_of(own)
         self._variants: dict[str, tuple[int, Structure]] = {}
         coding = own.bases_before(table["cds_end"].to_numpy()) - own.bases_before(table["cds_start"].to_numpy())
+        self.dropped = table["transcript_id"].isin(dropped).to_numpy()
         flaws = (
             coding == 0,
             (table["incomplete_start"] | table["incomplete_end"]).to_numpy(),
             (table["transcript_biotype"] == "nonsense_mediated_decay").to_numpy(),
-            table["transcript_id"].isin(dropped).to_numpy(),
+            self.dropped,
             ~own.tagged("MANE_Select", "Ensembl_canonical", "RefSeq_Select"),
             -coding,
             -own.transcript_lengths,
@@ -183,7 +184,9 @@ def _local_pairs(hits: Hits, genes: _Genes) -> Iterator[_Pair]:
             strand = feature["strand"] if feature.get("strand") in strands else genes.structures[own[0]].strand
             own = [at for at in own if genes.structures[at].strand == strand]
         is_junction = hits.counts.kind == "junction" or "junction" in feature.get("feature_type", "")
-        structures = [genes.structures[at] for at in own]
+        # Bins and events were built from the isoforms that passed the prefilter.
+        kept = [at for at in own if not genes.dropped[at]] or own
+        structures = [genes.structures[at] for at in kept]
         if rests_on_fragment(feature, structures):
             yield _Pair(row, None, None, place, fragment=True)
             continue
@@ -192,7 +195,7 @@ def _local_pairs(hits: Hits, genes: _Genes) -> Iterator[_Pair]:
             host = next((genes.ids[at] for at in own if genes.structures[at].bases_in(*place)), None)
             yield _Pair(row, host, None, place)
             continue
-        included, excluded = (genes.id_of(each, own[forms.template], own) for each in forms[1:])
+        included, excluded = (genes.id_of(each, kept[forms.template], own) for each in forms[1:])
         ids = (excluded, included) if row["delta_usage"] > 0 else (included, excluded)
         if hits.counts.kind == "event" or ids not in seen:
             seen.add(ids)

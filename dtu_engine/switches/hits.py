@@ -17,6 +17,9 @@ from dtu_engine.views.sentences import exchanged
 WELL_USED = 0.05
 """An isoform with this share of its gene in some group is described even if it takes no part in a switch."""
 
+OWN_SHARE = 0.5
+"""Of a bin's log ratio, so much must remain after that of its gene's median bin is taken off."""
+
 Row = dict[str, Any]
 
 
@@ -85,6 +88,12 @@ class Hits:
                     row |= {f"{side}_read_share_reference": shares[at, 0], f"{side}_read_share_tested": shares[at, 1]}
             yield row, old, new
 
+    def _stand_out(self, tested: np.ndarray) -> np.ndarray:
+        """The mask of the bins that change by themselves. When one bin rises, the shares of all others fall alike."""
+        ratio = self.features["log2_fold_change"].astype(float).reset_index(drop=True)
+        usual = ratio.where(tested).groupby(self.counts.gene_index).transform("median")
+        return ~((ratio - usual) / ratio < OWN_SHARE).to_numpy()
+
     def local(self) -> Iterator[tuple[Row, Row]]:
         """For events, exons and junctions: the row of each called one, the best first in its gene, and the feature.
 
@@ -93,11 +102,12 @@ class Hits:
         if not self.genes:
             return
         p = np.nan_to_num(self.features["p_value"].to_numpy(float), nan=2)
-        best = self.counts.best_in_gene(np.where(np.isnan(self.delta), np.nan, -p))
+        own = (np.nan_to_num(self.delta) != 0) & (self.counts.kind == "event" or self._stand_out(p <= 1))
+        best = self.counts.best_in_gene(np.where(own, -p, np.nan))
         gene_q = np.array([gene["q_value"] for gene in self.genes])
         q = np.nan_to_num(self.q, nan=1)
         q[best] = gene_q
-        chosen = np.flatnonzero((q <= DESCRIBED_LEVEL) & (np.nan_to_num(self.delta) != 0))
+        chosen = np.flatnonzero((q <= DESCRIBED_LEVEL) & own)
         chosen = chosen[np.lexsort((p[chosen], q[chosen]))]
         # An event's reads are those of both forms. Fewest, as the share must be measured in every group.
         if self.counts.kind == "event":
@@ -106,14 +116,14 @@ class Hits:
             reads = self._group_means(self.counts.values).max(axis=1)
         for at, feature in zip(chosen.tolist(), self.counts.features.take(chosen).to_dict("records"), strict=True):
             side = "gaining" if self.delta[at] > 0 else "losing"
-            own = {
+            row = {
                 "feature_id": self.ids[at],
                 "q_value": q[at],
                 "delta_usage": self.delta[at],
                 "delta_bound": self.bound[at],
             }
-            own |= {f"{side}_usage_reference": self.before[at], f"{side}_usage_tested": self.after[at]}
-            yield self.genes[self.counts.gene_index[at]] | own | {f"{side}_reads": reads[at]}, feature
+            row |= {f"{side}_usage_reference": self.before[at], f"{side}_usage_tested": self.after[at]}
+            yield self.genes[self.counts.gene_index[at]] | row | {f"{side}_reads": reads[at]}, feature
 
 
 def _opposed(delta: np.ndarray, usage: np.ndarray) -> tuple[int, int] | None:

@@ -8,10 +8,28 @@ from dash.development.base_component import Component
 
 from app import switch_exhibits
 from app.components.grid import column, data_grid
-from app.components.layout import alert, card, empty_state, facts, icon, link, link_button, muted, notes, row, table
+from app.components.items import item_url
+from app.components.layout import (
+    alert,
+    button,
+    card,
+    empty_state,
+    facts,
+    icon,
+    link,
+    link_button,
+    muted,
+    notes,
+    row,
+    spinning,
+    table,
+)
+from app.components.protein_choice import FIELDS, protein_card, read_protein_choice
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, panel, picker, redraws, switch, tab, view_callback
-from app.routing import navigate, remember, url
+from app.routing import navigate, remember
+from backend.services import items, proteins, results
+from dtu_engine.errors import counted, in_words
 from dtu_engine.results import switches
 from dtu_engine.results.switches import Doubtful, SummaryQuery, SwitchFilter
 from dtu_engine.switches.changes import FILTERS
@@ -22,6 +40,7 @@ from dtu_engine.views.gene import Gene
 
 Rank = Literal["q_value", "delta_bound"]
 
+_RERUN = "switches-rerun"
 _LISTED = 500
 _LISTED_IN_GENE = 8
 _WRAPPED: dict[str, Any] = {"wrapText": True, "autoHeight": True, "cellClass": "wrapped", "sortable": False}
@@ -152,16 +171,17 @@ def _downloads(view: View, query: SwitchFilter) -> list[Component]:
 
 
 def _sources(view: View, files: dict[str, str]) -> Component:
-    words: list[Any] = [f"Read from the annotation{''.join(f', {name}' for name in files)}. "]
-    missing = {
-        "genome": "a genome, isoforms without an annotated coding region get a reading frame",
-        "domains": "domain files, the lost and gained domains are named",
-    }
-    words += [f"With {gain}. " for role, gain in missing.items() if role not in files.values()]
-    if len(words) > 1 and view.context.caller.signed_in:
-        again = link("run the analysis again", url("/analyses/new", like=view.id))
-        words += ["Add them to ", link("the library", url("/proteins")), ", and ", again, " with them."]
-    return muted(words)
+    read = muted(f"Read from {in_words(['the annotation', *files])}.")
+    parents = items.get_head(view.context, view.id).parents
+    if not view.context.caller.signed_in or not any(parent.kind == "dataset" for parent in parents):
+        return read
+    again = button("Run again with these", _RERUN, variant="default")
+    return protein_card(view.context, proteins.choice_of(parents), read, actions=[again])
+
+
+@view_callback(Input(_RERUN, "n_clicks"), State(FIELDS, "value"), running=spinning(_RERUN))
+def run_again(view: View, _clicks: int, _fields: Any) -> None:
+    navigate(item_url(results.rerun_with(view.context, view.id, read_protein_choice())))
 
 
 redraws("switches-doubtful", "doubtful")
@@ -200,8 +220,20 @@ def in_common(view: View) -> Component | None:
     )
     if contrast not in found.directed or (own := summary[summary["contrast"] == contrast]).empty:
         return None
+    words: list[Any] = [summary_words(own, view.thresholds.q)]
+    lost = switches.switch_rows(view.result, SwitchFilter(**view.query, change=["domains=lost"], doubtful="hide"))
+    if len(lost):
+        first, listed = lost.iloc[0], view.url("switches", change="domains=lost", doubtful="hide")
+        example = link(first["gene_name"] or first["gene_id"], view.gene_url(first["gene_id"]))
+        words += [
+            " A domain is lost in ",
+            link(counted(lost["gene_id"].nunique(), "gene"), listed),
+            ", such as ",
+            example,
+            ".",
+        ]
     return card(
-        html.Div(summary_words(own, view.thresholds.q)),
+        html.Div(words),
         title="What the switches have in common",
         actions=[link_button("All switches", view.url("switches"), symbol="table")],
     )
