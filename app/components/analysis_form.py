@@ -239,8 +239,9 @@ def _plan_in_words(plan: analyses.AnalysisPlan) -> Component:
         group_list(plan.groups, settings.reference),
         _doubt_about_reference(list(plan.groups)),
         facts(summary),
+        notes(note for note in plan.notes if note.level == "warning"),
         html.Div([_contrast_in_words(contrast) for contrast in plan.contrasts], className="stack"),
-        notes(plan.notes),
+        notes(note for note in plan.notes if note.level != "warning"),
     )
 
 

@@ -235,7 +235,8 @@ class _Panel(NamedTuple):
 def most_changed(gene: Gene, features: list[int]) -> list[int]:
     """As many as can have a panel each, hits first."""
     change = np.nan_to_num(np.abs(gene.features["delta_usage"].to_numpy()))
-    return sorted(features, key=lambda at: (not gene.feature_hits[at], -change[at]))[:MOST_COURSES]
+    counted = [at for at in features if gene.values[at].any()] or features
+    return sorted(counted, key=lambda at: (not gene.feature_hits[at], -change[at]))[:MOST_COURSES]
 
 
 def _courses_figure(gene: Gene, features: list[int], measure: Measure) -> go.Figure:
