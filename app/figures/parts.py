@@ -62,7 +62,7 @@ def rule(orientation: str, at: float) -> dict[str, Any]:
 def directions(design: Design, contrast: Contrast) -> list[tuple[str, str]]:
     """The legend label and colour of a fall and of a rise. Each takes the colour of the group that has more."""
     if contrast.reference is not None and contrast.tested is not None:
-        colours = group_colours(design.groups)
+        colours = group_colours(design.focused(contrast).groups)
         return [(f"Higher in {short(group)}", colours[group]) for group in (contrast.reference, contrast.tested)]
     if contrast.df > 1:
         return [("Significant", SIGNIFICANT)] * 2

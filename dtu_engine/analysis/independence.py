@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from dtu_engine.analysis.plan import Plan, plan_analysis
-from dtu_engine.analysis.replication import technical_replicates, unnamed_donors
+from dtu_engine.analysis.replication import alike_within_groups, technical_replicates, unnamed_donors
 from dtu_engine.counts import Counts
-from dtu_engine.design.terms import quoted
+from dtu_engine.design.terms import formula_text, parse_formula, quoted
 from dtu_engine.errors import InputError, Note, in_words, listing
 from dtu_engine.import_report import ImportReport
 
@@ -52,8 +52,24 @@ def with_independent_units(
         if choice == "merge":
             plan = _replanned(plan, sheet, report, design=formula, factor=[*plan.settings.factor, term[-1]])
         notes.append(_outcome(found, f"Each '{term[-1]}' counts once.", choice))
+    if plan.design.donor_column in sheet and choice != "keep" and (alike := alike_within_groups(counts, plan.design)):
+        plan, note = _by_sets(plan, alike, sheet, report)
+        notes.append(note)
     plan.design.notes.extend(notes)
     return plan, counts
+
+
+def _by_sets(plan: Plan, ratio: float, sheet: pd.DataFrame, report: ImportReport) -> tuple[Plan, Note]:
+    """Still within donors, but with one value for each donor and group. This is in no doubt, so nobody is asked."""
+    donor, group = str(plan.design.donor_column), plan.design.grouping.columns[0]
+    fitted = parse_formula(plan.design.formula, [*sheet])
+    terms = list(dict.fromkeys([(donor,), *fitted.terms]))
+    formula = formula_text(terms, (group, donor), {name: df for name, df in fitted.splines.items() if df})
+    text = (
+        f"Samples that share both their '{donor}' and their '{group}' are alike: such sets differ {ratio:.1f} times as "
+        "much as chance allows. So each set counts once."
+    )
+    return _replanned(plan, sheet, report, design=formula, compare=group), Note(text=text)
 
 
 def _outcome(found: str, merged: str, choice: str) -> Note:

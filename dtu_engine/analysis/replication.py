@@ -113,7 +113,7 @@ def _same_in_design(design: Design) -> np.ndarray:
 
 def _compares_donors(design: Design) -> bool:
     """Then each donor counts once, however its own samples are related."""
-    return all(contrast.replication == "between donors" for contrast in design.contrasts)
+    return all(contrast.replication in ("between donors", "between sets") for contrast in design.contrasts)
 
 
 def _tight_sets(distance: np.ndarray, close: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
@@ -154,9 +154,7 @@ def unnamed_donors(counts: Counts, design: Design) -> tuple[Term, float] | None:
     candidates = _nested_columns(design)
     if not candidates:
         return None
-    levels, usage = _measures(counts)
-    response = np.log(levels / levels.sum(axis=0) + 1e-9) if usage is None else _angles(*usage)
-    if len(response) < FEWEST_GENES:
+    if len(response := _response(counts)) < FEWEST_GENES:
         return None
     found = {}
     for term in candidates:
@@ -165,6 +163,25 @@ def unnamed_donors(counts: Counts, design: Design) -> tuple[Term, float] | None:
         if z >= CLEAR_Z and ratio >= (ALIKE_IF_DONOR if is_named_like(term[-1], DONOR_WORDS) else ALIKE):
             found[term] = ratio
     return max(found.items(), key=lambda item: item[1], default=None)
+
+
+def alike_within_groups(counts: Counts, design: Design) -> float | None:
+    """By what factor, if clearly, the samples that a donor has in one group are alike, as biopsies of a tumour are."""
+    own = [contrast for contrast in design.contrasts if contrast.grouping is None and contrast.curve is None]
+    is_crossed = any(len(term) > 1 and set(term) & set(design.grouping.columns) for term in design.terms)
+    if is_crossed or not any(contrast.replication == "within donors" for contrast in own):
+        return None
+    sets = level_codes(design.samples, (*design.grouping.columns, str(design.donor_column)))
+    if sets.max() + 1 == len(sets) or len(response := _response(counts)) < FEWEST_GENES:
+        return None
+    ratio, z = _variance_ratio(response.T, design.matrix, sets)
+    return ratio if z >= CLEAR_Z and ratio >= ALIKE_IF_DONOR else None
+
+
+def _response(counts: Counts) -> np.ndarray:
+    """Usage or, where there is too little of it, expression."""
+    levels, usage = _measures(counts)
+    return np.log(levels / levels.sum(axis=0) + 1e-9) if usage is None else _angles(*usage)
 
 
 def _nested_columns(design: Design) -> list[Term]:

@@ -121,7 +121,8 @@ class Contrasts:
             return contrast
         donors = level_codes(self.samples, (donor_column,))[involved]
         if not self._is_within(question):
-            return replace(contrast, replication="between donors", units=len(set(donors)))
+            is_set = all((name,) in self.coding.terms for name in donor_column.split(":"))
+            return replace(contrast, replication="between sets" if is_set else "between donors", units=len(set(donors)))
         values = pd.Series(level_codes(self.samples, question.columns)[involved])
         return replace(contrast, replication="within donors", units=int((values.groupby(donors).nunique() > 1).sum()))
 

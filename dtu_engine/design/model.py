@@ -13,14 +13,16 @@ from dtu_engine.errors import Note, counted
 ANY_DIFFERENCE = "any difference"
 
 
-Replication = Literal["samples", "within donors", "between donors"]
-"""The variation against which a contrast is judged."""
+Replication = Literal["samples", "within donors", "between donors", "between sets"]
+"""The variation against which a contrast is judged. A set is the samples that one donor has in one group."""
 
 
 def units_in_words(replication: Replication, units: int) -> str:
     """A sentence on what a contrast rests on; none for a record that does not say."""
     if replication == "samples":
         return f"It rests on {counted(units, 'sample')}." if units else ""
+    if replication == "between sets":
+        return f"It rests on {counted(units, 'set')} of samples, one for each donor and group, compared within donors."
     how = "each compared with itself" if replication == "within donors" else "each counted once"
     return f"It rests on {counted(units, 'donor')}, {how}."
 

@@ -101,6 +101,7 @@ def _replication(record: RunRecord) -> list[str]:
     how = {
         "between donors": f"between the levels of '{record.donor_column}', each of which gave one value: its samples' "
         "counts together, adjusted for what varies within it",
+        "between sets": f"between the levels of '{record.donor_column}', each of which gave one value, within donors",
         "within donors": f"within the levels of '{record.donor_column}', each of which had a fixed effect",
     }
     sentences = []

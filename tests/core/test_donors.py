@@ -178,3 +178,20 @@ def test_resampling_draws_whole_donors(course):
     for own in drawn:
         assert own.samples["donor"].value_counts().tolist() == [4] * 4
         assert (own.contrasts[0].replication, own.contrasts[0].units) == ("between donors", 4)
+
+
+def test_biopsies_of_one_tumour_count_once_within_their_donor():
+    rng, genes = np.random.default_rng(0), {}
+    for gene in range(300):
+        usage = np.repeat(rng.beta(30, 30, 10), 3) + rng.normal(0, 0.025, 30)
+        genes[f"g{gene}"] = rng.poisson(rng.gamma(20, 50, 30) * np.array([usage, 1 - usage]))
+    table = sheet(["normal"] * 15 + ["tumour"] * 15, donor=[*np.repeat(list("abcde"), 3)] * 2)
+    for design in ("~ (1|donor) + condition", "~ donor + condition"):
+        result = analyse(Dataset(table, counts_of(genes)), Settings(design=design))
+        assert len(calls(result)) <= 1
+        assert (result.record.contrasts[0].replication, result.record.contrasts[0].units) == ("between sets", 10)
+
+
+def test_repeats_within_a_donor_that_are_not_alike_all_count():
+    dataset, _, design = simulated(donors=True, samples_per_donor=3, dtu_genes=50)
+    assert analyse(dataset, Settings(design=design)).record.contrasts[0].replication == "within donors"
