@@ -40,12 +40,14 @@ def command(
     """Score results against a known truth: FDR, TPR, ROC and more, overall and by stratum."""
     from dtu_engine.evaluation.against_truth import line_up_with_truth
     from dtu_engine.evaluation.metrics import write_tables
+    from dtu_engine.evaluation.origin import fitting_truth
     from dtu_engine.evaluation.results import gather, read_results
     from dtu_engine.evaluation.truth import read_truth
 
     known = read_truth(truth, status)
     found = gather(read_results(*path_and_name(word), known.of_features) for word in results + more_results)
-    evaluation = line_up_with_truth(known, found)
+    known, notes = fitting_truth(known, truth, status, found)
+    evaluation = line_up_with_truth(known, found, notes)
     with whole_folder(out, EVALUATE) as staged:
         summary = write_tables(evaluation, scoring, staged)
     show_scores(summary, evaluation.notes, out)

@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import dash
@@ -17,6 +18,8 @@ from backend.services import uploads
 STUDY_FILES = (
     "BAM, FASTQ, count tables, or salmon, kallisto or nf-core output, with any sample sheet and GTF. Zipped or not."
 )
+
+_MOST_PEEKED = 50
 
 
 def new_batch(purpose: str) -> str:
@@ -80,11 +83,16 @@ def file_card(files: Sequence[uploads.Upload], store: str) -> Component | None:
     return card(table(["File", "Size", ""], rows, numeric=[1, 2])) if rows else None
 
 
-def file_choice(files: Sequence[uploads.Upload], chosen: str | None, word: str | None) -> tuple[list[str], str | None]:
-    """A select's `data` and `value`: the chosen file while it is there, else one with `word` in its name."""
+def file_choice(
+    context: Context, files: Sequence[uploads.Upload], chosen: str | None, fits: Callable[[Path], bool] | None
+) -> tuple[list[str], str | None]:
+    """A select's `data` and `value`: the chosen file while it is there, else the only one whose content fits."""
     paths = [file.path for file in files]
-    likely = (path for path in paths if word and word in path.rpartition("/")[2].casefold())
-    return paths, chosen if chosen in paths else next(likely, None)
+    if chosen in paths or fits is None:
+        return paths, chosen if chosen in paths else None
+    whole = [file for file in files if file.complete][:_MOST_PEEKED]
+    likely = [file.path for file in whole if fits(context.config.uploads_dir / file.id)]
+    return paths, likely[0] if len(likely) == 1 else None
 
 
 @action

@@ -9,7 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from app.figures.theme import FAINT, MUTED, PALETTE, SEQUENTIAL, escape, message_figure, new_figure
-from dtu_engine.evaluation.options import OVERALL
+from dtu_engine.evaluation.options import NAME_SEPARATOR, OVERALL
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "pentagon", "hexagram", "bowtie")
 _DASHES = ("solid", "dot", "dash", "dashdot", "longdash", "longdashdot")
@@ -31,43 +31,56 @@ class Look:
     colour: str
     symbol: str = "circle"
     dash: str = "solid"
+    weight: float = 1
+    """A factor on the width of its line."""
 
 
 @dataclass(frozen=True)
 class Looks:
-    """How each method is drawn, and the entries of the legend."""
+    """How each method is drawn and named, and the entries of the legend."""
 
     methods: dict[str, Look]
+    names: dict[str, str]
+    """Escaped."""
     legend: list[tuple[str, str, Look, str]]
     """The heading, the label, its look, and the plotly mode that shows it."""
 
 
-def choose_looks(parts: dict[str, tuple[str, ...]], titles: list[str], shown: list[str]) -> Looks:
+def choose_looks(
+    parts: dict[str, tuple[str, ...]], titles: list[str], shown: list[str], only_lines: bool = False
+) -> Looks:
     """`parts` splits each method's name into up to three factors, which get colour, symbol and dash.
 
-    Looks are dealt over all methods, so that hiding one changes no other.
+    With `only_lines` there are no symbols, so they get colour, dash and weight. Looks are dealt over all methods, so
+    that hiding one changes no other.
     """
     levels = [list(dict.fromkeys(values)) for values in zip(*parts.values(), strict=True)]
 
     def look(values: tuple[str, ...]) -> Look:
         first, *rest = (choices.index(value) for choices, value in zip(levels, values, strict=True))
         second, third = (rest[0], rest[-1]) if rest else (first // len(PALETTE),) * 2
-        return Look(PALETTE[first % len(PALETTE)], _SYMBOLS[second % len(_SYMBOLS)], _DASHES[third % len(_DASHES)])
+        colour, symbol = PALETTE[first % len(PALETTE)], _SYMBOLS[second % len(_SYMBOLS)]
+        if only_lines and len(rest) == 2:
+            return Look(colour, symbol, _DASHES[second % len(_DASHES)], 0.6 + 0.7 * third)
+        return Look(colour, symbol, _DASHES[third % len(_DASHES)])
 
     methods, legend = {name: look(parts[name]) for name in shown}, []
     for position in range(len(levels)):
+        mode = "lines" if only_lines or position == 2 else "markers" if position and levels[2:] else "lines+markers"
         for value, own in {parts[name][position]: methods[name] for name in shown}.items():
-            mode = "lines" if position == 2 else "markers" if len(levels) == 3 else "lines+markers"
             if position == 0:
-                legend.append((titles[0], value, Look(own.colour) if len(levels) > 1 else own, "lines+markers"))
+                key = Look(own.colour) if len(levels) > 1 else own
+            elif only_lines and position == 2:
+                key = Look(MUTED, weight=own.weight)
             else:
-                legend.append((titles[position], value, Look(MUTED, own.symbol, own.dash), mode))
-    return Looks(methods, legend)
+                key = Look(MUTED, own.symbol, own.dash)
+            legend.append((titles[position], value, key, mode))
+    return Looks(methods, {name: escape(NAME_SEPARATOR.join(parts[name])) for name in shown}, legend)
 
 
 def _style(look: Look, width: float = 1.5, **marker: Any) -> dict[str, Any]:
     marker = {"color": look.colour, "symbol": look.symbol, "size": 9} | marker
-    return {"line": {"color": look.colour, "dash": look.dash, "width": width}, "marker": marker}
+    return {"line": {"color": look.colour, "dash": look.dash, "width": width * look.weight}, "marker": marker}
 
 
 def _with_legend(traces: list[dict[str, Any]], looks: Looks, **layout: Any) -> go.Figure:
@@ -81,13 +94,14 @@ def _with_legend(traces: list[dict[str, Any]], looks: Looks, **layout: Any) -> g
 
 
 def _facets(
-    strata: list[str], x: dict[str, Any], y: dict[str, Any]
+    table: pd.DataFrame, x: dict[str, Any], y: dict[str, Any]
 ) -> tuple[dict[str, dict[str, str]], dict[str, Any]]:
-    """For each stratum the names of its axes, and the layout that arranges them with shared ranges."""
+    """For each stratum of the table the names of its axes, and the layout that arranges them with shared ranges."""
+    strata = list(table["stratum"].unique())
     across = len(strata) if len(strata) <= _FACETS_PER_ROW else 2 if len(strata) == 4 else _FACETS_PER_ROW
     down = math.ceil(len(strata) / across)
     height = 480 if len(strata) == 1 else 80 + 330 * down
-    gap = 100 / height
+    gap = 110 / height
     axes, layout, titles = {}, dict[str, Any](height=height), []
     for number, stratum in enumerate(strata):
         row, column = divmod(number, across)
@@ -100,12 +114,14 @@ def _facets(
         layout[f"yaxis{suffix}"] = y | own_y | ({"matches": "y"} if number else {})
         if column:
             layout[f"yaxis{suffix}"] |= {"title": None, "showticklabels": False}
-        if stratum != OVERALL:
+        if len(strata) > 1 or stratum != OVERALL:
             place = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "x": 0.5, "y": 1, "yanchor": "bottom"}
-            split, level = stratum.split(":", 1)
-            text = f"{escape(split.replace('_', ' '))}: <b>{escape(level)}</b>"
+            split, _, level = stratum.partition(":")
+            text = f"{escape(split.replace('_', ' '))}: <b>{escape(level)}</b>" if level else "<b>All together</b>"
+            if table.loc[table["stratum"] == stratum, "tpr"].isna().all():
+                text += "<br>no true change: every call is false"
             titles.append(place | {"text": text, "showarrow": False})
-    return axes, layout | {"annotations": titles}
+    return axes, layout | {"annotations": titles, "margin": {"t": 44}}
 
 
 def _line(axes: dict[str, str], x: tuple[float, float], y: tuple[float, float]) -> dict[str, Any]:
@@ -113,8 +129,8 @@ def _line(axes: dict[str, str], x: tuple[float, float], y: tuple[float, float]) 
     return ends | {"type": "line", "layer": "below", "line": {"color": FAINT, "dash": "dash", "width": 1}}
 
 
-def _curve(rows: pd.DataFrame, x: str, y: str, look: Look, hover: str, width: float = 1.8) -> dict[str, Any]:
-    name = escape(rows["method"].iloc[0])
+def _curve(rows: pd.DataFrame, x: str, y: str, looks: Looks, hover: str, width: float = 1.8) -> dict[str, Any]:
+    look, name = looks.methods[rows["method"].iloc[0]], looks.names[rows["method"].iloc[0]]
     values = {"x": rows[x].to_numpy(np.float32), "y": rows[y].to_numpy(np.float32)}
     return values | _style(look, width) | {"mode": "lines", "name": name, "hovertemplate": hover}
 
@@ -128,26 +144,26 @@ def fdr_tpr(summary: pd.DataFrame, curves: pd.DataFrame | None, looks: Looks) ->
         return message_figure("Nothing truly changes here, so there is no TPR. See the type I error.")
     right = min(1.0, max(summary["fdr"].max(), summary["threshold"].max()) * 1.15 + 0.02)
     axes, layout = _facets(
-        list(summary["stratum"].unique()),
+        summary,
         {"title": "Observed FDR", "range": [-0.03 * right, right * 1.02]},
         {"title": "TPR", "range": [-0.03, 1.03]},
     )
     traces = []
-    for (method, stratum), rows in curves.groupby(["method", "stratum"], sort=False) if curves is not None else ():
+    for (_, stratum), rows in curves.groupby(["method", "stratum"], sort=False) if curves is not None else ():
         faint = {"opacity": 0.55, "hoverinfo": "skip", "hovertemplate": None}
-        traces.append(_curve(rows, "fdr", "tpr", looks.methods[method], "", 1.2) | axes[stratum] | faint)
+        traces.append(_curve(rows, "fdr", "tpr", looks, "", 1.2) | axes[stratum] | faint)
     for (method, stratum), rows in summary.dropna(subset="fdr").groupby(["method", "stratum"], sort=False):
         look = looks.methods[method]
         fill = np.where(rows["fdr"] <= rows["threshold"], look.colour, "white")
         words = [f"q ≤ {row.threshold:g}: {row.tp:,} true and {row.fp:,} false calls" for row in rows.itertuples()]
         points = {
             "x": rows["fdr"].tolist(),
-            "y": rows["tpr"].tolist(),
+            "y": rows["tpr"].fillna(0).tolist(),
             "mode": "lines+markers" if curves is None else "markers",
-            "name": escape(method),
+            "name": looks.names[method],
             "text": words,
             "customdata": rows[["method", "stratum", "threshold"]].to_numpy().tolist(),
-            "hovertemplate": f"<b>{escape(method)}</b><br>%{{text}}<br>FDR %{{x:.3f}}, TPR %{{y:.3f}}<extra></extra>",
+            "hovertemplate": "<b>%{fullData.name}</b><br>%{text}<br>FDR %{x:.3f}, TPR %{y:.3f}<extra></extra>",
         }
         traces.append(
             points | axes[stratum] | _style(look, color=fill, size=10, line={"color": look.colour, "width": 2})
@@ -161,10 +177,10 @@ def roc(curves: pd.DataFrame, looks: Looks) -> go.Figure:
     if curves.empty or curves["tpr"].isna().all():
         return message_figure("An ROC curve needs genes that change and genes that do not.")
     x, y = {"title": "False positive rate", "range": [-0.02, 1]}, {"title": "TPR", "range": [0, 1.02]}
-    axes, layout = _facets(list(curves["stratum"].unique()), x, y)
+    axes, layout = _facets(curves, x, y)
     traces = [
-        _curve(rows, "fpr", "tpr", looks.methods[method], "FPR %{x:.3f}, TPR %{y:.3f}") | axes[stratum]
-        for (method, stratum), rows in curves.groupby(["method", "stratum"], sort=False)
+        _curve(rows, "fpr", "tpr", looks, "FPR %{x:.3f}, TPR %{y:.3f}") | axes[stratum]
+        for (_, stratum), rows in curves.groupby(["method", "stratum"], sort=False)
     ]
     return _with_legend(traces, looks, shapes=[_line(own, (0, 1), (0, 1)) for own in axes.values()], **layout)
 
@@ -176,12 +192,10 @@ def false_discoveries(curves: pd.DataFrame, looks: Looks) -> go.Figure:
     top = max(20, 1.2 * curves["tp"].max())
     highest = max(5, curves.loc[curves["called"] <= top, "fp"].to_numpy().max(initial=0))
     x = {"title": "Top-ranked genes", "range": [0, top]}
-    axes, layout = _facets(
-        list(curves["stratum"].unique()), x, {"title": "False positives", "range": [-0.02 * highest, 1.05 * highest]}
-    )
+    axes, layout = _facets(curves, x, {"title": "False positives", "range": [-0.02 * highest, 1.05 * highest]})
     traces = [
-        _curve(rows, "called", "fp", looks.methods[method], "%{y:,} false among the top %{x:,}") | axes[stratum]
-        for (method, stratum), rows in curves.groupby(["method", "stratum"], sort=False)
+        _curve(rows, "called", "fp", looks, "%{y:,} false among the top %{x:,}") | axes[stratum]
+        for (_, stratum), rows in curves.groupby(["method", "stratum"], sort=False)
     ]
     return _with_legend(traces, looks, **layout)
 
@@ -193,8 +207,8 @@ def type_one_error(summary: pd.DataFrame, looks: Looks) -> go.Figure:
         return message_figure("The type I error needs p-values.")
     threshold, methods = summary["threshold"].iloc[0], list(summary["method"].unique())
     x = {"title": f"Share of unchanged genes with p ≤ {threshold:g}", "rangemode": "tozero"}
-    ticks = {"tickvals": list(range(len(methods))), "ticktext": [escape(name) for name in methods]}
-    axes, layout = _facets(list(summary["stratum"].unique()), x, ticks | {"range": [len(methods) - 0.5, -0.5]})
+    ticks = {"tickvals": list(range(len(methods))), "ticktext": [looks.names[name] for name in methods]}
+    axes, layout = _facets(summary, x, ticks | {"range": [len(methods) - 0.5, -0.5]})
     rows_of_facets = len({tuple(layout[key]["domain"]) for key in layout if key.startswith("yaxis")})
     figure = new_figure(**layout | {"height": rows_of_facets * (120 + 24 * len(methods))}, showlegend=False)
     for stratum, rows in summary.groupby("stratum", sort=False):

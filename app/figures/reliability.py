@@ -71,7 +71,7 @@ def reads_or_replicates(found: Findings) -> go.Figure:
 
 
 def agreement_matrix(
-    names: Sequence[str], values: Sequence[Sequence[float]], what: str, digits: str = ".0%"
+    names: Sequence[str], values: Sequence[Sequence[float | None]], what: str, digits: str = ".0%"
 ) -> go.Figure:
     """A heat map of a measure between 0 and 1 for each pair of results."""
     places = list(range(len(names)))
@@ -85,6 +85,7 @@ def agreement_matrix(
         "ygap": 2,
         "colorscale": [[at / (len(SEQUENTIAL) - 1), colour] for at, colour in enumerate(SEQUENTIAL)],
         "showscale": False,
+        "hoverongaps": False,
         "texttemplate": f"%{{z:{digits}}}",
         "customdata": [[f"{escape(first)} and {escape(second)}" for second in names] for first in names],
         "hovertemplate": f"%{{customdata}}<br>{what}: %{{z:{digits}}}<extra></extra>",

@@ -62,6 +62,7 @@ def store(evaluation: "Evaluation", folder: Path) -> Scores:
 
 def run(job: Job[EvaluationSettings]) -> Scores:
     from dtu_engine.evaluation.against_truth import Evaluation, line_up_with_truth
+    from dtu_engine.evaluation.origin import Origin, fitting_truth, with_origin
     from dtu_engine.evaluation.results import gather, read_all_results
     from dtu_engine.evaluation.truth import read_truth
 
@@ -73,17 +74,23 @@ def run(job: Job[EvaluationSettings]) -> Scores:
     truth = read_truth(truth_file, job.settings.status)
     own = [found for p in job.parents if p.kind == "analysis" for found in _results_of(p, truth.of_features)]
     parts = [{name: table} for name, table, _ in own]
-    parts += [Evaluation.load(p.folder / EVALUATION_FOLDER).results for p in job.parents if p.kind == "benchmark"]
+    for benchmark in (parent for parent in job.parents if parent.kind == "benchmark"):
+        origin = Origin(benchmark.summary["runs"][0]["settings"]["level"] is None, {})
+        tables = Evaluation.load(benchmark.folder / EVALUATION_FOLDER).results
+        parts.append({name: with_origin(table, origin) for name, table in tables.items()})
     parts += read_all_results(job.inputs, truth.of_features, skip=truth_file)
     if not any(parts):
         raise InputError("There is a truth but nothing to score. Add result tables, analyses or a benchmark.")
     job.runtime.report(0.6, "Scoring")
-    scores = store(line_up_with_truth(truth, gather(parts)), job.folder)
+    results = gather(parts)
+    truth, notes = fitting_truth(truth, truth_file, job.settings.status, results)
+    scores = store(line_up_with_truth(truth, results, notes), job.folder)
     scores.analyses = {name: ref for name, (_, _, ref) in zip(scores.methods, own, strict=False)}
     return scores
 
 
 def _results_of(analysis: Parent, of_features: bool) -> Iterator[tuple[str, "pd.DataFrame", AnalysisRef]]:
+    from dtu_engine.evaluation.origin import Origin, with_origin
     from dtu_engine.results.file import open_result
 
     result = open_result(analysis.folder / RESULT_FILE)
@@ -93,7 +100,8 @@ def _results_of(analysis: Parent, of_features: bool) -> Iterator[tuple[str, "pd.
         table = result.table("features" if of_features else "genes", contrast.name).set_index(key)[
             ["p_value", "q_value"]
         ]
-        yield name, table, AnalysisRef(id=analysis.id, contrast=contrast.name)
+        origin = Origin(result.of_usage, result.record.imported.checksums)
+        yield name, with_origin(table, origin), AnalysisRef(id=analysis.id, contrast=contrast.name)
 
 
 def headline(scores: Scores) -> str:

@@ -25,7 +25,9 @@ TABLE_FILE: dict[int | str, dict[str, Any]] = {
 }
 
 
-def download(name: str, format: Format, table: pd.DataFrame, **more_sheets: pd.DataFrame) -> Response:
+def download(
+    name: str, format: Format, table: pd.DataFrame, stem: str | None = None, **more_sheets: pd.DataFrame
+) -> Response:
     """The file is finished before the response starts, so that a failure is an error and not a short download."""
     file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115 (closed when it has been sent)
     if format == "xlsx":
@@ -34,7 +36,7 @@ def download(name: str, format: Format, table: pd.DataFrame, **more_sheets: pd.D
         write_xlsx({name: table, **more_sheets}, file)
     else:
         write_tsv(table, file)
-    return send_file(file, f"{name}.{format}", _MEDIA_TYPES[format])
+    return send_file(file, f"{stem or name}.{format}", _MEDIA_TYPES[format])
 
 
 def download_blocks(name: str, format: Format, rows: int, blocks: Iterator[pd.DataFrame]) -> Response:

@@ -98,7 +98,8 @@ def download_table(result: Opened, level: Level, format: Format, query: Annotate
     """The gene or feature table of one contrast, with the same filters as the paged one."""
     meanings = GENE_COLUMNS if level == "genes" else FEATURE_COLUMNS
     legend = pd.DataFrame(meanings.items(), columns=["column", "meaning"])
-    return download(level, format, rows.whole_table(result, level, query), columns=legend)
+    table, stem = rows.whole_table(result, level, query), rows.file_stem(result, level, query)
+    return download(level, format, table, stem, columns=legend, filters=rows.filter_table(result, query))
 
 
 @router.get("/matrices/{values}.{format}", response_class=Response, responses=TABLE_FILE)

@@ -42,6 +42,7 @@ class Outcomes(Request):
     outcome: metrics.Outcome = "false_positives"
     threshold: Threshold = CALL_LEVEL
     stratum: str = OVERALL
+    shared_only: bool = Field(False, description="Leave out the genes that the method did not test.")
 
 
 def create_evaluation(ctx: Context, request: EvaluationRequest) -> EvaluationItem:
@@ -53,8 +54,26 @@ def create_evaluation(ctx: Context, request: EvaluationRequest) -> EvaluationIte
     parents = [items.get_head(ctx, request.simulation_id, simulation.KIND).id] if request.simulation_id else []
     parents += [items.get_head(ctx, item_id, analysis.KIND).id for item_id in request.analysis_ids]
     parents += [items.get_head(ctx, item_id, benchmark.KIND).id for item_id in request.benchmark_ids]
+    if request.simulation_id:
+        _check_same_simulation(ctx, *parents)
     settings = EvaluationSettings(truth=request.truth, status=request.status)
     return items.create_item(ctx, KIND, request.name, settings, parents, request.files)
+
+
+def _check_same_simulation(ctx: Context, simulation_id: str, *scored: str) -> None:
+    """Simulations share their gene IDs, so the results of one would be scored against another without complaint."""
+    truth = items.get_item(ctx, simulation_id, simulation.KIND)
+    for head in (items.get_head(ctx, item_id) for item_id in scored):
+        sources = [
+            source
+            for parent in head.parents
+            for source in (items.get_head(ctx, parent.id).parents if parent.kind == "dataset" else [parent])
+        ]
+        for other in (items.get_item(ctx, each.id, simulation.KIND) for each in sources if each.kind == "simulation"):
+            if (other.settings, other.parents) != (truth.settings, truth.parents):
+                raise InputError(
+                    f"'{head.name}' comes from another simulation, '{other.name}'. Choose that one as the truth."
+                )
 
 
 def summary(ctx: Context, kind: Scored, item_id: str, view: View) -> pd.DataFrame:
@@ -77,7 +96,9 @@ def overlap(ctx: Context, kind: Scored, item_id: str, view: View) -> pd.DataFram
 
 def genes(ctx: Context, kind: Scored, item_id: str, wanted: Outcomes) -> pd.DataFrame:
     evaluation = _evaluation(ctx, kind, item_id, [])
-    return metrics.genes_with(evaluation, wanted.outcome, wanted.method, wanted.threshold, wanted.stratum)
+    return metrics.genes_with(
+        evaluation, wanted.outcome, wanted.method, wanted.threshold, wanted.stratum, wanted.shared_only
+    )
 
 
 def _evaluation(ctx: Context, kind: Scored, item_id: str, methods: list[str]) -> Evaluation:

@@ -1,9 +1,10 @@
 """Starting reliability checks and reading them. Whoever may see an analysis may see its owner's checks of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from backend.auth import access
@@ -14,11 +15,14 @@ from backend.kinds import analysis
 from backend.kinds.reliability import KIND, CheckSettings
 from backend.schemas import Id, Item
 from backend.services import items
+from backend.services.results import open_analysis
 from backend.storage.archive import imported_checks
 from dtu_engine.analysis.plan import resolve_settings
 from dtu_engine.compute.cache import remembered
+from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError, listing
-from dtu_engine.reliability.options import Findings
+from dtu_engine.reliability.draws import Drawer
+from dtu_engine.reliability.options import Findings, Resampling
 
 TableName = Literal["subsets", "depth", "overlap", "draws", "genes"]
 
@@ -50,6 +54,7 @@ def create_check(ctx: Context, request: CheckRequest) -> Item[CheckSettings, Fin
         raise InputError(f"Reliability is checked for a comparison of two groups: {listing(pairs) or 'there is none'}.")
     for method in request.also:
         resolve_settings(record.imported, record.requested.model_copy(update={"method": method}))
+    _check_sizes(open_analysis(ctx, head.id).design, contrast, request)
     settings = CheckSettings(**request.model_dump(exclude={"analysis_id"}) | {"contrast": contrast})
     return items.create_item(
         ctx,
@@ -59,6 +64,14 @@ def create_check(ctx: Context, request: CheckRequest) -> Item[CheckSettings, Fin
         [head.id, dataset.id],
         sheet_version=head.sheet_version,
     )
+
+
+def _check_sizes(design: Design, contrast: str | None, options: Resampling) -> None:
+    """Draws one subset of each size, so that what cannot work is refused before it is queued."""
+    from dtu_engine.reliability.resampling import draw_sizes
+
+    one = replace(design, contrasts=tuple(each for each in design.contrasts if each.name == contrast))
+    draw_sizes(Drawer(one, np.random.default_rng(0)), options.model_copy(update={"draws": 1}))
 
 
 def list_checks(ctx: Context, analysis_id: str) -> list[Check]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from dtu_engine.analysis.swaps import FEWEST_REPLICATES, swapped
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
 from dtu_engine.errors import Note, in_words, listing
@@ -13,8 +14,6 @@ from dtu_engine.views.samples import measured_usage, sample_distances, stable_ex
 
 FEWEST_ROWS = 100
 """A handful of genes says nothing about a whole sample."""
-FEWEST_REPLICATES = 3
-"""In a smaller group, nobody can say which of two samples is the stray."""
 OUTLIER_RATIO = 1.8
 """A sample's distance to its nearest one, over that of the median sample."""
 _MOST_NAMED = 5
@@ -32,7 +31,8 @@ def check_samples(
     measures = {"gene expression": stable_expression((counts.gene_levels / size_factors).astype(np.float32))}
     if of_usage:
         measures["usage"] = stable_usage(measured_usage(counts)[1])
-    distances = {name: _distances(values, design) for name, values in measures.items()}
+    adjusted = {name: _without_covariates(values, design) for name, values in measures.items()}
+    distances = {name: _distances(values) for name, values in adjusted.items()}
     distant = {name: _distant(distances[name], values, design) for name, values in measures.items()}
     sizes = pd.Series(np.ones(len(counts.values)) @ counts.values, design.samples.index)
     depths = sizes / sizes.median()
@@ -41,11 +41,15 @@ def check_samples(
         # whose oddity a donor's effect absorbs.
         distant["usage"] = {sample: ratio for sample, ratio in distant["usage"].items() if depths[sample] >= 0.5}
     outlying = design.samples.index.isin([*noisy, *(sample for found in distant.values() for sample in found)])
-    strays = {name: _strays(own, outlying, design) for name, own in distances.items()}
+    swaps = _swaps(adjusted["gene expression"], distant["gene expression"], design)
+    strays = {"usage": _strays(distances.get("usage"), outlying, design), "the genes that change": defectors}
+    if swaps:  # Wrong labels bend the groups that the other checks compare with, so those may only confirm them.
+        strays = {name: {each: found[each] for each in found if each in swaps} for name, found in strays.items()}
+        noisy = {sample: ratio for sample, ratio in noisy.items() if sample not in swaps}
     texts = [
         *_shallow(depths),
         *_outlier_texts(noisy, distant),
-        *_label_texts({**strays, "the genes that change": defectors}, design),
+        *_label_texts({"gene expression": swaps, **strays}, design),
     ]
     return [Note(text=text, level="warning") for text in texts]
 
@@ -89,13 +93,25 @@ def _label_texts(strays: Mapping[str, Mapping[str, str]], design: Design) -> lis
     return texts
 
 
-def _distances(values: np.ndarray, design: Design) -> np.ndarray | None:
-    """Between samples, NaN on the diagonal. Covariates are removed, since a sample may rightly resemble its donor."""
+def _without_covariates(values: np.ndarray, design: Design) -> np.ndarray:
+    """A sample may rightly resemble its donor or its batch."""
+    if not design.covariates:
+        return values
+    group_means = design.least_squares.coefficients(values) @ design.group_rows.T
+    return values - design.least_squares.project(values) + group_means[:, design.group_index]
+
+
+def _swaps(values: np.ndarray, outliers: Mapping[str, float], design: Design) -> dict[str, str]:
+    if len(values) < FEWEST_ROWS:
+        return {}
+    found = swapped(values, np.where(design.samples.index.isin(outliers), -1, design.group_index))
+    return {design.samples.index[sample]: design.groups[group] for sample, group in sorted(found.items())}
+
+
+def _distances(values: np.ndarray) -> np.ndarray | None:
+    """Between samples, NaN on the diagonal."""
     if len(values) < FEWEST_ROWS:
         return None
-    if design.covariates:
-        group_means = design.least_squares.coefficients(values) @ design.group_rows.T
-        values = values - design.least_squares.project(values) + group_means[:, design.group_index]
     distances = sample_distances(values)
     np.fill_diagonal(distances, np.nan)
     return distances

@@ -9,6 +9,8 @@ from dtu_engine.comparison.members import EASE, Member, named_apart
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.errors import InputError, Note, listing
 
+_TRANSCRIPT_ID = r"ENS[A-Z]*T\d|[NX][MR]_\d|FBtr\d"
+
 
 @dataclass(frozen=True, eq=False)
 class Lineup:
@@ -71,7 +73,7 @@ def _notes(members: list[Member], size: int, strict: bool) -> list[Note]:
     holders = np.zeros(size, int)
     for member in members:
         holders[member.genes.index] += 1
-    notes = []
+    notes, strangers = [], []
     for member in members:
         shared = int((holders[member.genes.index] > 1).sum())
         others = int((holders > 0).sum()) - len(member.genes) + shared
@@ -80,11 +82,17 @@ def _notes(members: list[Member], size: int, strict: bool) -> list[Note]:
                 f"'{member.name}' shares {shared:,} of its {len(member.genes):,} genes with the other results. It "
                 f"names {listing(member.genes['gene_id'].head(2)) or 'none'}; use gene tables from one annotation."
             )
-            if strict and not shared:
-                raise InputError(text)
+            if not shared:
+                strangers.append((member, text))
             notes.append(Note(text=text, level="warning"))
         tested = member.genes[member.genes["rank"].notna()]
         if tested["q_value"].isna().all():
             lack = "has only scores, so it ranks genes but calls none" if len(tested) else "tested no gene"
             notes.append(Note(text=f"'{member.name}' {lack}."))
+    if strict and strangers:
+        # Of two results, each is a stranger to the other. One of ours surely has genes, and other files come last.
+        member, text = max(reversed(strangers), key=lambda each: each[0].genes["mean_count"].isna().all())
+        if member.genes["gene_id"].str.match(_TRANSCRIPT_ID).any():
+            text += " Those are transcripts: give a table with one row for each gene."
+        raise InputError(text)
     return notes

@@ -9,19 +9,30 @@ from dtu_engine.comparison.lineup import Lineup
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.comparison.options import Agreement, Comparing, Intersection, Recovery, RecoveryRow, ResultRow
 from dtu_engine.errors import Note
-from dtu_engine.reliability.agreement import top_overlap
+from dtu_engine.reliability.agreement import shared_top, top_size, usual_top
 
 _MOST_INTERSECTIONS = 1000
+_FEWEST_TOP = 10
+"""The overlap of fewer genes than this says nothing."""
 
 
 def agreement(lineup: Lineup, options: Comparing) -> Agreement:
     rankings, calls = lineup.rankings(), lineup.matrix("q_value") <= options.threshold
-    top, overlap = top_overlap(rankings, options.top)
+    top = usual_top(rankings, options.top)
+    sizes = {name: min(top, top_size(len(ranking), options.top)) for name, ranking in rankings.items()}
+    tops = [[min(first, second) for second in sizes.values()] for first in sizes.values()]
+    overlap = [
+        [
+            shared_top(first, second, size) if size >= min(top, _FEWEST_TOP) else None
+            for second, size in zip(rankings.values(), own, strict=True)
+        ]
+        for first, own in zip(rankings.values(), tops, strict=True)
+    ]
     alone = calls[calls.sum(axis=1) == 1].sum()
     rows, notes = [], list(lineup.notes)
     for member in lineup.members:
         ranking, called = rankings[member.name], int(calls[member.name].sum())
-        types = member.genes.loc[ranking[:top], "event_type"]
+        types = member.genes.loc[ranking[: sizes[member.name]], "event_type"]
         rows.append(
             ResultRow(
                 result=member.name,
@@ -32,6 +43,9 @@ def agreement(lineup: Lineup, options: Comparing) -> Agreement:
                 **member.cost.model_dump(),
             )
         )
+        if len(ranking) and (size := sizes[member.name]) < top:
+            what = f"its overlaps are those of the top {size:,}" if size >= _FEWEST_TOP else "it has no overlaps"
+            notes.append(Note(text=f"'{member.name}' ranks only {len(ranking):,} genes, so {what}."))
         if called == len(ranking) > 20 and options.threshold < 1:
             text = f"'{member.name}' calls every gene it has. If it lists only its hits, the rest count as not tested."
             notes.append(Note(text=text))
@@ -40,6 +54,7 @@ def agreement(lineup: Lineup, options: Comparing) -> Agreement:
         threshold=options.threshold,
         top=top,
         results=rows,
+        tops=tops,
         overlap=overlap,
         rank_agreement=spearman.astype(object).where(spearman.notna(), None).to_numpy().tolist(),
         intersections=_intersections(calls),

@@ -8,6 +8,8 @@ import pandas as pd
 
 from dtu_engine.comparison.options import MAX_VALIDATED
 from dtu_engine.errors import InputError
+from dtu_engine.evaluation.results import peek_unless_results
+from dtu_engine.evaluation.truth import STATUS_NAMES
 from dtu_engine.io.table import name_key, read_table
 from dtu_engine.readers.ids import match_ids, positions
 
@@ -61,6 +63,16 @@ def read_names(path: Path) -> list[str]:
     if not (names := _within_limit(cells[cells != ""].tolist(), str(path))):
         raise InputError(f"{path} names no gene. List an ID or symbol on each line.")
     return names
+
+
+def is_gene_list(path: Path) -> bool:
+    """Whether a file holds names and no results: a single column, or a few under a heading such as `gene`."""
+    table = peek_unless_results(path, _HEADINGS)
+    if table is None or table.find(*STATUS_NAMES):
+        return False
+    if table.find(*_HEADINGS):
+        return len(table.columns) <= 3
+    return len(table.columns) == 1 and bool(table.text(table.columns[0]).str.fullmatch(r"[\w.+-]*").all())
 
 
 def _within_limit(names: list[str], source: str) -> list[str]:

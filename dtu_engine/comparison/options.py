@@ -33,9 +33,10 @@ class Agreement(BaseModel):
     """The matrices follow the order of `results`."""
 
     threshold: float
-    top: int = Field(description="As asked for, or a tenth of the shortest result if that is short.")
+    top: int = Field(description="As asked for, or a tenth of the second longest result if that is short.")
     results: list[ResultRow]
-    overlap: list[list[float]] = Field(description="The share of their `top` genes that two results have in common.")
+    tops: list[list[int]] = Field(description="For each pair: `top`, or a tenth of the shorter one if that is short.")
+    overlap: list[list[float | None]] = Field(description="The share of those genes that they have in common.")
     rank_agreement: list[list[float | None]] = Field(description="Spearman's correlation over the genes both tested.")
     intersections: list[Intersection] = Field(description="Largest first.")
     notes: list[Note]

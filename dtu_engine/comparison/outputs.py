@@ -1,6 +1,7 @@
 """The tables that `dtu compare` writes and the server offers."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal
 
 import pandas as pd
@@ -24,7 +25,7 @@ def comparison_tables(lineup: Lineup, found: Agreement, recovered: Recovery | No
     genes = consensus(lineup, found.threshold)
     tables: dict[TableName, pd.DataFrame] = {
         "results": pd.DataFrame([row.model_dump(exclude={"event_types"}) for row in found.results]),
-        "overlap": _pairs(lineup.names, found.overlap, "overlap").assign(top=found.top),
+        "overlap": _pairs(lineup.names, found.overlap, "overlap").assign(top=[*chain(*found.tops)]),
         "rank_agreement": _pairs(lineup.names, found.rank_agreement, "spearman"),
         "intersections": pd.DataFrame(sets, columns=["results", "degree", "genes"]),
         "event_types": pd.DataFrame(types, columns=["result", "event_type", "genes", "share"]),

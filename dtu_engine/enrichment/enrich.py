@@ -12,7 +12,7 @@ from dtu_engine.enrichment.fisher import call_chances, upper_tails
 from dtu_engine.enrichment.options import Enriching
 from dtu_engine.enrichment.sets import GeneSets
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.reliability.agreement import top_size
+from dtu_engine.reliability.agreement import top_size, usual_top
 from dtu_engine.stats.multiple_testing import benjamini_hochberg
 
 _LEADERS = 10
@@ -47,12 +47,12 @@ class Enrichment:
 
 
 def pick_genes(lineup: Lineup, threshold: float, top: int | None) -> dict[str, pd.Index]:
-    """The rows of each result's called genes or, with `top`, of equally many of its best."""
+    """The rows of each result's called genes or, with `top`, of equally many of its best; fewer of a short one."""
     rankings = lineup.rankings()
     if top is None:
         return {member.name: member.genes.index[member.genes["q_value"] <= threshold] for member in lineup.members}
-    size = top_size(rankings, top)
-    return {name: ranking[:size] for name, ranking in rankings.items()}
+    size = usual_top(rankings, top)
+    return {name: ranking[: min(size, top_size(len(ranking), top))] for name, ranking in rankings.items()}
 
 
 def enrich(lineup: Lineup, picks: dict[str, pd.Index], sets: GeneSets, options: Enriching) -> dict[str, Enrichment]:

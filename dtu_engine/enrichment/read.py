@@ -25,7 +25,7 @@ _WEIGHT = re.compile(r",[\d.]+$")
 
 def read_gene_sets(paths: Sequence[Path]) -> GeneSets:
     """Any number of GMT files, and one OBO file with any number of GAF files; gzipped or not."""
-    formats = {path: _format(path) for path in paths}
+    formats = {path: set_format(path) for path in paths}
     gmt, obo, gaf = ([path for path in formats if formats[path] == kind] for kind in ("gmt", "obo", "gaf"))
     parts = [_read_gmt(path) for path in gmt]
     if obo or gaf:
@@ -40,7 +40,8 @@ def read_gene_sets(paths: Sequence[Path]) -> GeneSets:
     return GeneSets.joined(parts)
 
 
-def _format(path: Path) -> Literal["gmt", "obo", "gaf"]:
+def set_format(path: Path) -> Literal["gmt", "obo", "gaf"]:
+    """By the content, or else by the ending of the name."""
     head, suffix = read_head(path), Path(plain_name(path)).suffix.lower()
     if suffix == ".obo" or re.search(rb"^(format-version:|\[Term\])", head, re.MULTILINE):
         return "obo"

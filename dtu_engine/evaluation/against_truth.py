@@ -1,5 +1,6 @@
 """Evaluation: several methods' results, lined up with one truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -62,10 +63,10 @@ class Evaluation:
 _COLUMNS = [*ICOBRA_SUFFIXES, "rank"]
 
 
-def line_up_with_truth(truth: Truth, results: Results) -> Evaluation:
+def line_up_with_truth(truth: Truth, results: Results, notes: Sequence[Note] = ()) -> Evaluation:
     """Line results up with the truth. As in Soneson et al. (2016), IDs that it lacks, such as those of merged gene
     complexes, are left out, and the genes inside a complex count as not tested."""
-    lined_up, notes = {}, []
+    lined_up, notes = {}, list(notes)
     for name, table in results.items():
         rows = _rows_in(truth, table.index)
         unknown = table.index[rows < 0]

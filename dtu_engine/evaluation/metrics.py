@@ -140,7 +140,9 @@ def overlap(evaluation: Evaluation, threshold: float) -> pd.DataFrame:
     return pd.DataFrame(pairs | {"both": both.ravel(), "both_false": false.ravel(), "jaccard": jaccard.ravel()})
 
 
-def genes_with(evaluation: Evaluation, outcome: Outcome, method: str, threshold: float, stratum: str) -> pd.DataFrame:
+def genes_with(
+    evaluation: Evaluation, outcome: Outcome, method: str, threshold: float, stratum: str, shared_only: bool = False
+) -> pd.DataFrame:
     """The genes behind one count of the summary, most significant first, with their columns of the truth table."""
     truth, table = evaluation.truth, evaluation.select([method]).results[method]
     masks = strata(truth, [split for split in truth.splits if stratum.startswith(f"{split}:")])
@@ -150,6 +152,8 @@ def genes_with(evaluation: Evaluation, outcome: Outcome, method: str, threshold:
     rows = (
         masks[stratum] & (called != (outcome == "false_negatives")) & (truth.status != (outcome == "false_positives"))
     )
+    if shared_only:
+        rows &= table["rank"].notna()
     called_by = sum(other["q_value"] <= threshold for other in evaluation.results.values())
     genes = table[["p_value", "q_value"]].assign(called_by=called_by)
     genes = genes.join(truth.columns.drop(columns=["id", *genes], errors="ignore"))

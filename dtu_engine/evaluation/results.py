@@ -1,5 +1,6 @@
 """Result tables to score: ours, other splicing tools', iCOBRA's, and any with IDs and p-values or scores."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.errors import InputError, listing
-from dtu_engine.evaluation.truth import ID_COLUMNS, read_ids
+from dtu_engine.evaluation.origin import Origin, with_origin
+from dtu_engine.evaluation.truth import ID_COLUMNS, STATUS_NAMES, read_ids
 from dtu_engine.io.files import beside, plain_name
 from dtu_engine.io.table import Table, name_key, read_table
 from dtu_engine.readers.folder import walk
@@ -64,6 +66,21 @@ def read_all_results(folder: Path, of_features: bool, skip: Path) -> list[Result
     return parts
 
 
+def peek_unless_results(path: Path, expect: tuple[str, ...]) -> Table | None:
+    """The start of a table that holds no results. None for results, and for what is no table."""
+    try:
+        table = read_table(path, expect=expect, header=None, peek=True)
+        has_results = reader_for(path) or _icobra_columns(table) or any(table.find(*own) for own in _MEASURES.values())
+    except InputError:
+        return None
+    return None if has_results else table
+
+
+def is_truth(path: Path) -> bool:
+    table = peek_unless_results(path, (*ID_COLUMNS, *STATUS_NAMES))
+    return table is not None and table.find(*STATUS_NAMES) is not None
+
+
 def run_table(of_features: bool) -> str:
     return "features.tsv" if of_features else "genes.tsv"
 
@@ -81,13 +98,23 @@ def _read_table(path: Path, name: str | None = None) -> Results:
         )
     name = name or _name_of(path)
     contrasts = table.text(column) if (column := table.find("contrast")) else pd.Series([""])
-    if contrasts.nunique() < 2:
-        return {name: _measures(table, id_column, columns)}
     _check_count(contrasts.nunique())
-    return {
-        f"{name}, {contrast}": _measures(table.select((contrasts == contrast).to_numpy()), id_column, columns)
-        for contrast in contrasts.unique()
-    }
+    parts = {name: table}
+    if contrasts.nunique() > 1:
+        parts = {f"{name}, {each}": table.select((contrasts == each).to_numpy()) for each in contrasts.unique()}
+    origin = _origin(path)
+    return {name: with_origin(_measures(part, id_column, columns), origin) for name, part in parts.items()}
+
+
+def _origin(table: Path) -> Origin | None:
+    """From the record that `dtu run` wrote beside its tables."""
+    if plain_name(table) not in (run_table(True), run_table(False)):
+        return None
+    try:
+        record = json.loads(table.with_name("run.json").read_bytes())
+        return Origin(record["settings"]["level"] is None, dict(record["imported"]["checksums"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def gather(parts: Iterable[Results]) -> Results:

@@ -15,7 +15,7 @@ FEATURE_IDS = ("feature_id", "transcript_id")
 ID_COLUMNS = (*FEATURE_IDS, "feature", "gene_id", "gene", "id")
 MAX_STRATA = 12
 
-_STATUS_NAMES = ("status", "ds_status", "de_status", "truth", "dtu")
+STATUS_NAMES = ("status", "ds_status", "de_status", "truth", "dtu")
 _STATUS_WORDS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), 1) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "no"), 0
 )
@@ -42,7 +42,12 @@ class Truth:
         return [name for name in self.splits if self.columns[name].nunique() <= MAX_STRATA and "status" not in name]
 
     def strata(self, split: str) -> dict[str, np.ndarray]:
-        """A mask for each value of a column. Numbers with many values are cut at their quartiles."""
+        """A mask for each value of a column, and one for the genes without any, so that no call goes unseen."""
+        masks, missing = self._by_value(split), self.columns[split].isna().to_numpy()
+        return masks | {"no value": missing} if missing.any() else masks
+
+    def _by_value(self, split: str) -> dict[str, np.ndarray]:
+        """Numbers with many values are cut at their quartiles."""
         if split not in self.splits:
             raise InputError(
                 f"The truth table cannot be split by '{split}'. A column needs numbers, or 2 to {MAX_STRATA} distinct "
@@ -67,7 +72,7 @@ def _in_order(level: str) -> tuple[float, str]:
 
 def read_truth(path: Path, status: str | None = None) -> Truth:
     """Read a truth table. Rows whose status is missing are left out, as nobody knows what is right for them."""
-    names = (status,) if status else _STATUS_NAMES
+    names = (status,) if status else STATUS_NAMES
     table = read_table(path, expect=(*ID_COLUMNS, *names))
     status_column = table.require(*names)
     words = table.text(status_column).str.casefold()

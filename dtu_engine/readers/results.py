@@ -21,6 +21,7 @@ Tested = Iterator[tuple[str, pd.DataFrame]]
 
 _EXPECTED = ("GeneID", "groupID", "test_id", "cluster", "lsv_id", "pvalue", "Event_id")
 _SUFFIXES = (".txt", ".tsv", ".csv", ".tab", ".diff", ".dpsi", ".xlsx", ".xls", ".ods")
+_TYPE_IN_NAME = re.compile(r"(?<![A-Za-z])(SE|MXE?|RI|A[35](SS)?|AF|AL)(?![A-Za-z])[._-]?")
 _RMATS_TYPES = {"exonStart_0base": "SE", "1stExonStart_0base": "MXE", "riExonStart_0base": "RI"}
 
 
@@ -31,7 +32,7 @@ def read_foreign(path: Path) -> dict[str, pd.DataFrame]:
     least that the tool gave, so a gene is called when any of its events is), `event_type` (of the best event, or
     empty), `events` (how many were tested) and `gene_name`. Each comparison in a file is a method of its own.
     """
-    parts: dict[str, list[pd.DataFrame]] = {}
+    parts: dict[str, dict[Path, pd.DataFrame]] = {}
     files = [path]
     if path.is_dir():
         files = [file for file in walk(path, frozenset({"tmp"})) if plain_name(file).lower().endswith(_SUFFIXES)]
@@ -40,8 +41,22 @@ def read_foreign(path: Path) -> dict[str, pd.DataFrame]:
         for name, events in reader(read_table(file, _EXPECTED)) if reader else ():
             # Subfolders hold separate runs.
             within = file.parent.relative_to(path).as_posix() if path.is_dir() else "."
-            parts.setdefault(name if within == "." else f"{name}, {within}", []).append(events)
-    return {name: _by_gene(pd.concat(events, ignore_index=True)) for name, events in parts.items()}
+            parts.setdefault(name if within == "." else f"{name}, {within}", {})[file] = events
+    runs = (run for name, own in parts.items() for run in _runs(name, own).items())
+    return {name: _by_gene(pd.concat(events, ignore_index=True)) for name, events in runs}
+
+
+def _runs(name: str, files: dict[Path, pd.DataFrame]) -> dict[str, list[pd.DataFrame]]:
+    """One tool's files in one folder are one run if each has its own type of event. Else their names part them."""
+    types = [kind for events in files.values() for kind in events["event_type"].unique()]
+    if len(files) == 1 or (len(set(types)) == len(types) and "" not in types):
+        return {name: list(files.values())}
+    runs: dict[str, list[pd.DataFrame]] = {}
+    for file, events in files.items():
+        stem = Path(plain_name(file)).stem
+        run = _TYPE_IN_NAME.sub("", stem).strip("._- ") if (events["event_type"] != "").any() else stem
+        runs.setdefault(f"{name}, {run}", []).append(events)
+    return runs
 
 
 def reader_for(path: Path) -> Callable[[Table], Tested] | None:

@@ -97,7 +97,7 @@ def check_reliability(
     first, prepared = prepare_analysis(dataset, first, runtime.stage(0, 0.02, "Preparing the counts"))
     plans = [first, *(replace(plan, design=first.design, libraries=first.libraries) for plan in others)]
     drawer = Drawer(plans[0].design, np.random.default_rng(settings.seed))
-    sizes = _draw_sizes(drawer, options)
+    sizes = draw_sizes(drawer, options)
     fulls, subsets, draws, rankings = [], [], [], {}
     for number, plan in enumerate(plans):
         name, span = plan.settings.method, 0.8 / len(plans)
@@ -160,7 +160,7 @@ def _plans(dataset: Dataset, settings: Settings, options: Resampling) -> list[Pl
     return [plan_analysis(dataset.samples, report, settings.model_copy(update=change)) for change in changes]
 
 
-def _draw_sizes(drawer: Drawer, options: Resampling) -> list[_Size]:
+def draw_sizes(drawer: Drawer, options: Resampling) -> list[_Size]:
     if drawer.most < 2 or drawer.design.residual_df == 0:
         raise InputError("Resampling needs replicates: at least two samples, or donors, in each compared group.")
     if max(options.replicates, default=0) > drawer.most:

@@ -21,38 +21,43 @@ def summarise(found: Findings, shares: np.ndarray) -> list[Note]:
             Note(text=f"No gene is called for {found.contrast} at q ≤ {found.threshold:g}, so there is none to check.")
         ]
     stable = int((shares >= STABLE).sum())
-    stability = (
-        f"{stable:,} of the {found.calls[0]:,} genes called for {found.contrast} at q ≤ {found.threshold:g} are called "
-        f"again in at least {STABLE:.0%} of {found.stability}."
+    stability = Note(
+        text=f"With less data, {stable:,} of the {found.calls[0]:,} are still called in at least {STABLE:.0%} of "
+        f"{found.stability}. Those are the strongest. The others need all the data, which does not make them false."
     )
-    notes = [Note(text=stability), *_false_calls(found, rows), _reads_or_replicates(found, rows), _agreement(found)]
+    reading, *method = _false_calls(found, rows)
+    notes = [reading, *method, stability, _reads_or_replicates(found, rows), _agreement(found)]
     return [note for note in notes if note]
 
 
 def _false_calls(found: Findings, rows: list[SubsetRow]) -> list[Note]:
+    """The reading of the whole check in one sentence, and then how it was reached."""
+    hits = f"the {found.calls[0]:,} genes called for {found.contrast} at q ≤ {found.threshold:g}"
     usable = [row for row in rows if row.matched_fdr is not None]
     if not usable:
-        return [Note(text="No mock comparison was possible with these samples, so false calls could not be estimated.")]
+        return [Note(text=f"These samples allow no estimate of how many of {hits} are false.")]
     row = ([row for row in usable if row.mock == "within one group"] or usable)[-1]
     assert row.matched_fdr is not None
-    how = "Splitting one group in two" if row.mock == "within one group" else "Mixing the two groups evenly"
-    text = (
-        f"{how} gives comparisons in which nothing changes. With {row.replicates} replicates they call "
-        f"{row.mock_calls:,.0f} genes where the real comparison calls {row.calls:,.0f} (medians), and their p-values "
-        f"suggest that about {row.matched_fdr:.0%} of the real calls are false."
-    )
     too_many = row.matched_fdr > 2 * found.threshold
+    verdict = f"in line with the {found.threshold:.0%} asked for"
     if too_many:
-        text += f" That is well above the {found.threshold:.0%} asked for: look for a hidden batch or an odd sample."
+        verdict = f"well above the {found.threshold:.0%} asked for: look for a hidden batch or an odd sample"
+    share = f"About {row.matched_fdr:.0%}" if row.matched_fdr >= 0.005 else "Under 1%"
+    reading = f"{share} of {hits} are likely to be false, which is {verdict}."
     if found.calls[0] < _FEW_CALLS:
-        text += " With so few calls, this is a rough figure."
-    limit = "No mock comparison can reveal a batch that coincides with the groups."
+        reading += " With so few calls, this is a rough figure."
+    how = "splitting one group in two" if row.mock == "within one group" else "mixing the two groups evenly"
+    method = (
+        f"That figure comes from the p-values of mock comparisons in which nothing changes, made by {how}. With "
+        f"{row.replicates} replicates they call {row.mock_calls:,.0f} genes where the real comparison calls "
+        f"{row.calls:,.0f} (medians). They cannot reveal a batch that coincides with the groups."
+    )
     if row.mock == "relabelled":
-        limit = (
-            "The groups are too small, or paired, to be split. Mixing them shows whether the test misjudges the noise "
-            "between replicates, but gives only a rough figure, and cannot reveal a batch that coincides with them."
+        method += (
+            f" Mixing gives only a rough figure. Splitting is better, but for {row.replicates} against "
+            f"{row.replicates} it takes a group of {2 * row.replicates} replicates that are not paired."
         )
-    return [Note(text=text, level="warning" if too_many else "info"), Note(text=limit)]
+    return [Note(text=reading, level="warning" if too_many else "info"), Note(text=method)]
 
 
 def _reads_or_replicates(found: Findings, rows: list[SubsetRow]) -> Note | None:

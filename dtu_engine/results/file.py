@@ -96,6 +96,12 @@ class ResultFile:
         return self.record.settings.level is None
 
     @property
+    def can_switch(self) -> bool:
+        """Whether the features share out their gene's reads, as isoforms do, so that one of them is the main one."""
+        whole = self.record.feature_kind in ("transcript", "unknown") and not self.part("counts")["shared_reads"]
+        return self.of_usage and whole
+
+    @property
     def effect_column(self) -> str:
         return "delta_usage" if self.of_usage else "log2_fold_change"
 

@@ -173,6 +173,25 @@ def whole_table(result: ResultFile, level: Level, query: RowFilter) -> pd.DataFr
     return table_at(result, level, query).take(select_rows(result, level, query))
 
 
+def file_stem(result: ResultFile, level: Level, query: RowFilter) -> str:
+    """A name that tells downloads apart, such as `genes-hits-q0.01-change0.1`."""
+    words = [level, result.contrast(query.contrast).name] if len(result.record.contrasts) > 1 else [level]
+    if query.show == "hits":
+        words += ["hits", f"q{query.q:g}", f"change{query.effect:g}" if query.effect else ""]
+    elif query.show == "tested":
+        words.append("tested")
+    words += [text.replace(">=", "_from_").replace("<=", "_to_") for text in query.where] + [query.search.strip()]
+    return "-".join(re.sub(r"[^\w.-]+", "_", word)[:60] for word in words if word)[:180]
+
+
+def filter_table(result: ResultFile, query: RowFilter) -> pd.DataFrame:
+    """What a download was filtered and sorted by. Thresholds count only for hits."""
+    chosen = query.model_dump(exclude=None if query.show == "hits" else {"q", "effect"})
+    chosen |= {"contrast": result.contrast(query.contrast).name, "where": "; ".join(query.where)}
+    rows = [(name, str(value), RowFilter.model_fields[name].description) for name, value in chosen.items() if value]
+    return pd.DataFrame(rows, columns=["filter", "value", "meaning"])
+
+
 def count_blocks(result: ResultFile, values: Literal["counts", "normalised", "usage"]) -> Iterator[pd.DataFrame]:
     """Every feature by sample, in the layout that `dtu run --counts` reads, some whole genes at a time."""
     offsets, samples = result.gene_offsets, result.design.samples.index.tolist()

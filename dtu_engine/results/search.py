@@ -51,7 +51,18 @@ def find_gene(result: ResultFile, name: str) -> int | None:
     if (row := aliases.get(name, aliases.get(re.sub(_VERSION, "", name)))) is not None:
         return row
     features = np.flatnonzero(_lowered(result, "features", "feature_id") == name)
+    if not len(features):
+        features = np.flatnonzero(_in_any_version(result, "features", name))
     return int(result.gene_index[features[0]]) if len(features) else None
+
+
+def _in_any_version(result: ResultFile, level: Level, name: str) -> np.ndarray:
+    """The mask of the rows whose lower-case ID is this one, but for the version of either."""
+    column = "gene_id" if level == "genes" else "feature_id"
+    ids = result.cached(
+        ("unversioned", level), lambda: _lowered(result, level, column).str.replace(_VERSION, "", regex=True)
+    )
+    return (ids == re.sub(_VERSION, "", name)).to_numpy(bool, copy=True)
 
 
 def gene_row(result: ResultFile, name: str) -> int:
@@ -73,6 +84,8 @@ def matches(result: ResultFile, level: Level, text: str) -> np.ndarray:
     if level == "features" or not genes.any():
         for column in result.table("features").columns.intersection(["feature_id", "feature_name"]):
             features |= _contains(result, "features", column, text)
+    if re.search(_VERSION, text) and not (genes.any() or features.any()):
+        genes, features = _in_any_version(result, "genes", text), _in_any_version(result, "features", text)
     if level == "features":
         return features | genes[result.gene_index]
     genes[result.gene_index[features]] = True

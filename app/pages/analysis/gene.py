@@ -81,7 +81,7 @@ def _heading(view: View, gene: Gene, scale: Scale) -> Component:
     ]
     if gene.kind != "gene":
         facts.append(f"{gene.row['features_tested']} of {gene.row['features']} {gene.nouns} tested")
-    mark = badge("Isoform switch", "teal") if gene.row["switch"] and gene.kind == "transcript" else None
+    mark = badge("Isoform switch", "teal") if gene.row["switch"] and gene.hit else None
     difference = describe_switch(gene)
     return card(
         html.P([describe_change(gene, view.thresholds.q), difference and f" {difference}"], className="gene-sentence"),

@@ -67,7 +67,7 @@ def _gene_details(view: View, named: bool) -> list[Column]:
     if view.result.of_usage:
         if view.tested and "delta_bound" in view.result.table("genes"):
             columns.append(column("delta_bound", "Change, at least", "percent", minWidth=100))
-        if view.result.record.feature_kind == "transcript" and view.tested:
+        if view.result.can_switch and view.tested:
             columns.append(column("switch", "Switch", minWidth=85, **_shown_by("params.value ? 'Yes' : ''")))
         if "needs_correction" in view.result.table("genes"):
             mark = _shown_by("params.value ? 'Yes' : ''")

@@ -57,11 +57,7 @@ def headline(view: View) -> Component:
                 f"of {found.features_tested:,} tested",
             )
         )
-    if (
-        result.of_usage
-        and result.record.feature_kind == "transcript"
-        and result.contrast(view.thresholds.contrast).reference
-    ):
+    if result.can_switch and result.contrast(view.thresholds.contrast).reference:
         stats.append(
             stat("Isoform switches", linked(found.switches, show="switches"), "another isoform is the main one")
         )
@@ -127,7 +123,9 @@ def _checks(view: View) -> Component:
         sum(note.level == "warning" for note in found),
         [note for note in found if note.level != "warning"],
     )
-    verdict = alert("The import, the test and the sample checks raised no warning.", "success")
+    verdict = alert("The import, the test and the sample checks found nothing to report.", "success")
+    if plain:
+        verdict = alert("No sample stands out. Check that the notes below describe what you meant.")
     if troubles:
         verdict = alert(
             f"See the {f'{troubles} warnings' if troubles > 1 else 'warning'} at the top of this page.", "warning"

@@ -16,6 +16,7 @@ from app.components.layout import (
     disclosure,
     empty_state,
     link_button,
+    notes,
     page_header,
     row,
     spinning,
@@ -106,7 +107,10 @@ def start_check(view: View, clicks: int | None, _values: list[Any]) -> None:
 
 
 def _summary(found: Findings) -> list[Component]:
-    return [alert(note.text, "warning") if note.level == "warning" else html.Div(note.text) for note in found.summary]
+    """The first note is the reading of the whole check."""
+    reading, *details = found.summary
+    first = alert(reading.text, "warning") if reading.level == "warning" else html.P(reading.text, className="reading")
+    return [first, notes(details)]
 
 
 def _findings(found: Findings, view: View | None) -> list[Any]:

@@ -42,7 +42,7 @@ def results(
     descending: bool = False,
 ) -> list[Any]:
     choices = [("hits", "Hits"), ("tested", "Tested"), ("all", "All")] if view.tested else [("all", "All")]
-    if view.tested and level == "genes" and view.result.of_usage and view.result.record.feature_kind == "transcript":
+    if view.tested and level == "genes" and view.result.can_switch:
         choices.insert(1, ("switches", "Switches"))
     if show not in dict(choices):
         show = "hits" if view.tested and not search and len(hit_rows(view.result, level, view.thresholds)) else "all"

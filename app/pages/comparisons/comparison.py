@@ -121,12 +121,12 @@ def _agreement(view: _View) -> list[Any]:
 
     blocks: list[Any] = [notes(found.notes) if found.notes else None, _results(view)]
     if len(names) > 1:
-        cut = " That is a tenth of the shortest result." * (found.top < view.options.top)
+        cut = " That is a tenth of the genes tested." * (found.top < view.options.top)
         words = f"The share of their top {found.top:,} genes that two results have in common.{cut}"
         overlap = plot("overlap", agreement_matrix(names, found.overlap, "Shared"), "Overlap", words)
-        ranks: Any = found.rank_agreement
         words = "Spearman's correlation over the genes that both tested, most of which do not change."
-        agreeing = plot("rank_agreement", agreement_matrix(names, ranks, "Spearman", ".2f"), "Rank agreement", words)
+        ranks = agreement_matrix(names, found.rank_agreement, "Spearman", ".2f")
+        agreeing = plot("rank_agreement", ranks, "Rank agreement", words)
         words = f"Each bar counts the genes that just the marked results call at q ≤ {found.threshold:g}."
         words += f" The {figures.MOST_INTERSECTIONS} largest are shown." * (
             len(found.intersections) > figures.MOST_INTERSECTIONS

@@ -17,6 +17,8 @@ from backend.context import Context, current_context
 from backend.kinds.gene_sets import KIND
 from backend.schemas import Files, ItemHead
 from backend.services import gene_sets, items, uploads
+from dtu_engine.enrichment.read import set_format
+from dtu_engine.errors import InputError
 
 SECTION = "Compare"
 SEARCHABLE: dict[str, Any] = {"filter": True, "floatingFilter": True, "suppressFloatingFilterButton": True}
@@ -39,6 +41,14 @@ def _waiting(context: Context) -> list[uploads.Upload]:
 
 def _name(upload: uploads.Upload) -> PurePosixPath:
     return PurePosixPath(PurePosixPath(upload.path).name.removesuffix(".gz"))
+
+
+def _format(context: Context, upload: uploads.Upload) -> str:
+    """A file that cannot be read goes to a job of its own, which says why."""
+    try:
+        return set_format(context.config.uploads_dir / upload.id)
+    except InputError:
+        return "gmt"
 
 
 def sets_dropzone(context: Context) -> list[Any]:
@@ -73,8 +83,10 @@ def discard_sets(context: Context) -> None:
 def add_sets(context: Context, _changed: Any) -> Any:
     """Each GMT file is a library. GO's two files make one, once both are there. The page turns to it."""
     waiting = _waiting(context)
-    ontologies = [each for each in waiting if _name(each).suffix.lower() == ".obo"]
-    annotations = [each for each in waiting if _name(each).suffix.lower() == ".gaf" or "association" in each.path]
+    formats = [_format(context, each) for each in waiting]
+    ontologies, annotations = (
+        [each for each, format in zip(waiting, formats, strict=True) if format == wanted] for wanted in ("obo", "gaf")
+    )
     groups = [(_name(each).stem, [each]) for each in waiting if each not in ontologies + annotations]
     if ontologies and annotations:
         groups.append((f"GO, {_name(annotations[0]).stem}", ontologies + annotations))

@@ -28,7 +28,7 @@ from backend.kinds import analysis, comparison, gene_sets
 from backend.schemas import Files
 from backend.services import comparisons, items
 from dtu_engine.catalog.methods import METHODS
-from dtu_engine.comparison.names import split_names
+from dtu_engine.comparison.names import is_gene_list, split_names
 from dtu_engine.settings import MethodName
 
 _FORM = "comparison"
@@ -124,7 +124,7 @@ def gene_box(id: str, value: str = "") -> Any:
 )
 def list_files(context: Context, _changed: Any, batch: str, validated: str | None) -> tuple[Any, ...]:
     files = current_uploads(context, batch)
-    return file_card(files, "comparison-drop"), *file_choice(files, validated, "valid")
+    return file_card(files, "comparison-drop"), *file_choice(context, files, validated, is_gene_list)
 
 
 @callback(

@@ -16,6 +16,7 @@ from backend.context import Context
 from backend.kinds import analysis, benchmark, simulation
 from backend.schemas import Files
 from backend.services import evaluations, items
+from dtu_engine.evaluation.results import is_truth
 
 _FORM = "evaluation"
 _PROPS = {name: {"placeholder": "None"} for name in ("simulation_id", "truth", "analysis_ids", "benchmark_ids")}
@@ -71,7 +72,7 @@ def list_files(
     context: Context, _changed: Any, batch: str, simulation_id: str | None, truth: str | None
 ) -> tuple[Any, ...]:
     files = current_uploads(context, batch)
-    return file_card(files, "evaluation-drop"), *file_choice(files, truth, None if simulation_id else "truth")
+    return file_card(files, "evaluation-drop"), *file_choice(context, files, truth, None if simulation_id else is_truth)
 
 
 @callback(

@@ -16,13 +16,42 @@ from backend.context import Context
 from backend.kinds.evaluation import Scores
 from backend.services import evaluations, items, simulations
 from backend.services.evaluations import SCORED, Outcomes
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.filters import FILTERS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.evaluation.metrics import Outcome
-from dtu_engine.evaluation.options import OVERALL
+from dtu_engine.evaluation.options import NAME_SEPARATOR, OVERALL, TRUE_FILTER
 from dtu_engine.results.rows import records
 
 _NOUNS = {"false_positives": "false positive", "false_negatives": "missed change", "true_positives": "true positive"}
 _MOST_ROWS = 2000
 _USUAL_COLUMNS = ("mean_count", "isoforms", "usage_difference", "event")
+
+
+def factor_titles(scores: Scores) -> list[str]:
+    """What the parts of a benchmark's names are. A name holds the bins and the filter only if the grid had several."""
+    parts = scores.methods[0].split(NAME_SEPARATOR) if scores.runs else []
+    has_bins = len(parts) == 3 or (len(parts) == 2 and parts[1] == scores.runs[0].settings.bins)
+    return ["Method", "Bins", "Filter"] if has_bins else ["Method", "Filter"]
+
+
+def plain_parts(scores: Scores, name: str) -> tuple[str, ...]:
+    """A method's name as the test, bins and filter that a benchmark varied, in the words of the form."""
+    if not scores.runs:
+        return (name,)
+    words = []
+    for title, part in zip(factor_titles(scores), name.split(NAME_SEPARATOR), strict=False):
+        if title == "Filter":
+            rule, _, threshold = part.partition(":")
+            label = {"none": "No filter", TRUE_FILTER: "True isoform prefilter"}.get(rule) or FILTERS[rule].label
+            words.append(f"{label} {threshold}".strip())
+        else:
+            words.append((METHODS[part] if title == "Method" else BINS[part]).label)
+    return tuple(words)
+
+
+def plain_name(scores: Scores, name: str) -> str:
+    return NAME_SEPARATOR.join(plain_parts(scores, name))
 
 
 def outcomes_card(scores: Scores, first: Outcomes) -> Component:
@@ -45,14 +74,15 @@ def choose_point(context: Context, click: dict[str, Any] | None) -> Any:
     Output("outcomes-genes", "children"),
     Input("outcomes-point", "data"),
     Input("outcomes-kind", "value"),
+    Input("scores-shared", "checked"),
     State("scores-item", "data"),
 )
-def list_genes(context: Context, point: list[Any], outcome: Outcome, item: list[str]) -> list[Any]:
+def list_genes(context: Context, point: list[Any], outcome: Outcome, shared: bool, item: list[str]) -> list[Any]:
     kind, item_id, (method, stratum, threshold) = SCORED[item[0]], item[1], point
-    wanted = Outcomes(method=method, stratum=stratum, threshold=threshold, outcome=outcome)
+    wanted = Outcomes(method=method, stratum=stratum, threshold=threshold, outcome=outcome, shared_only=shared)
     scores, genes = items.get_summary(context, item_id, kind), evaluations.genes(context, kind, item_id, wanted)
     where = "" if stratum == OVERALL else f", with {stratum.replace('_', ' ', 1).replace(':', ' ', 1)}"
-    words = f"{method} at q ≤ {threshold:g}{where}: {counted(len(genes), _NOUNS[outcome])}."
+    words = f"{plain_name(scores, method)} at q ≤ {threshold:g}{where}: {counted(len(genes), _NOUNS[outcome])}."
     if genes.empty:
         return [muted(words)]
     if len(genes) > _MOST_ROWS:
@@ -87,7 +117,7 @@ def benchmark_gene(context: Context, item_id: str, gene: str, method: str = "") 
         navigate(url("/analyses", found.id, "genes", gene), replace=True)
         return None
     start = action_button("Run it", open_gene, symbol="play", look="primary", item_id=item_id, gene=gene, method=method)
-    words = f"Gene views need the full analysis for '{method}'. It runs once, and then every gene opens at once."
+    words = "Gene views need the full analysis for this method. It runs once, and then every gene opens at once."
     return card(empty_state(f"Open {gene} in the explorer", words, start, symbol="gene"))
 
 

@@ -17,7 +17,7 @@ from app.components.layout import alert, card, link, link_button, muted, notes, 
 from app.components.plot import plot_card
 from app.figures import evaluation as figures
 from app.figures.theme import message_figure
-from app.pages.scoring.outcomes import outcomes_card
+from app.pages.scoring.outcomes import factor_titles, outcomes_card, plain_name, plain_parts
 from app.pages.scoring.overview import SECTION, crumbs
 from app.routing import callback, page, remember, set_title, url
 from backend.context import Context
@@ -26,7 +26,7 @@ from backend.kinds.evaluation import Scores
 from backend.services import evaluations, items
 from backend.services.evaluations import SCORED, Outcomes, View
 from dtu_engine.evaluation.metrics import TABLES, exceeds_clearly
-from dtu_engine.evaluation.options import NAME_SEPARATOR, OVERALL
+from dtu_engine.evaluation.options import OVERALL
 from dtu_engine.results.rows import records
 from dtu_engine.thresholds import CALL_LEVEL
 
@@ -123,7 +123,7 @@ def _verdict(overall: pd.DataFrame, scores: Scores) -> tuple[Component | None, s
         return None, scores.methods[0]
     if not scores.true_genes:
         worst = called.loc[called["fp"].idxmax()]
-        most = f"The most at q ≤ {CALL_LEVEL}: {worst.fp:,} by {worst.method}."
+        most = f"The most at q ≤ {CALL_LEVEL}: {worst.fp:,} by {plain_name(scores, worst.method)}."
         words = f"Nothing changes here, so every call is false. {most}"
         return alert(
             words if worst.fp else f"Nothing changes here, and no method calls a gene at q ≤ {CALL_LEVEL}."
@@ -139,19 +139,13 @@ def _verdict(overall: pd.DataFrame, scores: Scores) -> tuple[Component | None, s
     if holding.empty:
         found = f", with {best.fp:,} false calls among {best.called:,}."
     chance = " With so few calls, close ranks can change with the seed." if best.called < 200 and scores.runs else ""
-    return alert([lead, html.B(best.method), found + chance], "warning" if holding.empty else "success"), best.method
+    return alert(
+        [lead, html.B(plain_name(scores, best.method)), found + chance], "warning" if holding.empty else "success"
+    ), best.method
 
 
 def _factors(scores: Scores) -> dict[str, tuple[str, ...]]:
-    """Each method's name as the test, bins and filter that a benchmark varied."""
-    return {name: tuple(name.split(NAME_SEPARATOR)) if scores.runs else (name,) for name in scores.methods}
-
-
-def _factor_titles(scores: Scores) -> list[str]:
-    """A name holds the bins and the filter only if the grid had several."""
-    parts = next(iter(_factors(scores).values()))
-    has_bins = len(parts) == 3 or (len(parts) == 2 and parts[1] == scores.runs[0].settings.bins)
-    return ["Method", "Bins", "Filter"] if has_bins else ["Method", "Filter"]
+    return {name: plain_parts(scores, name) for name in scores.methods}
 
 
 def _controls(scores: Scores, shown: _Shown) -> Component:
@@ -161,7 +155,7 @@ def _controls(scores: Scores, shown: _Shown) -> Component:
         chips = [dmc.Chip(level, value=level, size="xs", variant="light") for level in levels]
         on = [level for level in levels if level not in shown.hide]
         group = dmc.ChipGroup(chips, id={"scores-toggle": position}, multiple=True, value=on)
-        groups.append(dmc.Group([muted(_factor_titles(scores)[position]), group], gap=6))
+        groups.append(dmc.Group([muted(factor_titles(scores)[position]), group], gap=6))
     splits = [{"value": name, "label": name.replace("_", " ").capitalize()} for name in scores.splits]
     return stack(
         dmc.Group(groups, gap="xl", style={"rowGap": 8}),
@@ -214,25 +208,28 @@ def draw(
     summary = evaluations.summary(context, kind, item_id, view)
     overall = summary[(summary["stratum"] == OVERALL) & (summary["threshold"] == CALL_LEVEL)]
     if plot == "overlap":
-        figure = figures.overlap(
-            evaluations.overlap(context, kind, item_id, View(method=methods, threshold=[CALL_LEVEL]))
-        )
+        pairs = evaluations.overlap(context, kind, item_id, View(method=methods, threshold=[CALL_LEVEL]))
+        figure = figures.overlap(pairs.assign(method=[plain_name(scores, name) for name in pairs["method"]]))
     else:
         curves = evaluations.curves(context, kind, item_id, view) if plot in ("curves", "roc", "false") else None
-        figure = _figure(plot, summary, curves, figures.choose_looks(factors, _factor_titles(scores), methods))
+        looks = figures.choose_looks(factors, factor_titles(scores), methods, only_lines=plot in ("roc", "false"))
+        figure = _figure(plot, summary, curves, looks)
     return figure, _PLOTS[plot][1], _ranking(overall, scores)
 
 
 def _figure(plot: Plot, summary: pd.DataFrame, curves: pd.DataFrame | None, looks: figures.Looks) -> go.Figure:
-    """The strata if there are any, else the whole set. A stratum without true changes has no TPR to draw."""
-    with_tpr = summary.dropna(subset="tpr" if plot in ("fdr", "curves", "roc") else "tested")
-    strata = [name for name in with_tpr["stratum"].unique() if name != OVERALL] or [OVERALL]
-    summary = summary[summary["stratum"].isin(strata)]
+    """The strata if there are any, else the whole set.
+
+    Strata that keep the changed genes from the unchanged would each have an FDR of 0 or 1, so the whole set joins them.
+    """
+    parts = summary[summary["stratum"] != OVERALL]
+    if len(parts) and not (parts["tpr"].isna() | parts["fpr"].isna())[parts["fdr"].notna()].any():
+        summary = parts
     if plot == "type1":
         return figures.type_one_error(summary[summary["threshold"] == CALL_LEVEL], looks)
     if curves is None:
         return figures.fdr_tpr(summary, None, looks)
-    curves = curves[curves["stratum"].isin(strata)]
+    curves = curves[curves["stratum"].isin(summary["stratum"])]
     if plot == "curves":
         return figures.fdr_tpr(summary, curves, looks)
     return figures.roc(curves, looks) if plot == "roc" else figures.false_discoveries(curves, looks)
@@ -262,4 +259,5 @@ def _ranking(overall: pd.DataFrame, scores: Scores) -> Component:
             column("test_seconds", "Test (s)", "number"),
             column("peak_mb", "Memory (MB)", "count", minWidth=125),
         ]
+    table["method"] = [plain_name(scores, name) for name in table["method"]]
     return data_grid("scores-ranking", headings, records(table[[heading["field"] for heading in headings]]))
