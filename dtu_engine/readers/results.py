@@ -54,9 +54,9 @@ def _runs(name: str, files: dict[Path, pd.DataFrame]) -> dict[str, list[pd.DataF
     runs: dict[str, list[pd.DataFrame]] = {}
     for file, events in files.items():
         stem = Path(plain_name(file)).stem
-        run = _TYPE_IN_NAME.sub("", stem).strip("._- ") if (events["event_type"] != "").any() else stem
-        runs.setdefault(f"{name}, {run}", []).append(events)
-    return runs
+        run = _TYPE_IN_NAME.sub("", stem).strip("._- ") if name.startswith(("rMATS", "SUPPA")) else stem
+        runs.setdefault(run, []).append(events)
+    return {f"{name}, {run}" if len(runs) > 1 else name: own for run, own in runs.items()}
 
 
 def reader_for(path: Path) -> Callable[[Table], Tested] | None:

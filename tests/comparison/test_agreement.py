@@ -78,7 +78,7 @@ def test_the_order_of_a_file_does_not_break_ties():
 
 
 def test_results_without_a_gene_in_common_are_refused():
-    with pytest.raises(InputError, match="'a' shares 0 of its 1 genes"):
+    with pytest.raises(InputError, match="'b' shares 0 of its 1 genes"):
         line_up([member("a", {"ENSG01": 0.1}), member("b", {"FBgn01": 0.1})])
 
 

@@ -133,7 +133,7 @@ def test_numbers_are_split_at_their_quartiles_and_a_comparison_survives_storage(
     index = pd.Index([f"g{n}" for n in range(21)])
     truth = Truth(pd.Series(True, index), pd.DataFrame({"length": [*range(1, 21), np.nan]}, index))
     strata = {name: mask.sum() for name, mask in truth.strata("length").items()}
-    assert strata == {"1 to 5": 5, "6 to 10": 5, "11 to 15": 5, "16 to 20": 5}
+    assert strata == {"1 to 5": 5, "6 to 10": 5, "11 to 15": 5, "16 to 20": 5, "no value": 1}
     evaluation = line_up_with_truth(truth, {"m": pd.DataFrame({"q_value": np.linspace(0, 0.2, 21)}, index)})
     evaluation.save(tmp_path)
     before, after = (metrics.summary(each, ["length"], [0.05]) for each in (evaluation, Evaluation.load(tmp_path)))

@@ -10,9 +10,9 @@ from app.figures.evaluation import choose_looks
 from app.pages.scoring.outcomes import plain_name
 from app.pages.scoring.scores import _figure
 from backend.config import RESULT_FILE
-from backend.kinds import analysis, dataset, simulation
+from backend.kinds import analysis
 from backend.kinds.evaluation import Scores
-from backend.services import evaluations, items, reliability
+from backend.services import evaluations, items, reliability, simulations
 from dtu_engine.analysis.sample_checks import check_samples
 from dtu_engine.comparison.lineup import line_up
 from dtu_engine.comparison.measures import agreement
@@ -75,7 +75,7 @@ def test_a_download_says_what_it_holds(explorer, analysis_of):
     tables = f"/analyses/{analysis_of('three groups')}/tables/genes"
     chosen = {"show": "hits", "q": 1e-5, "effect": 0.1, "contrast": "B vs A"}
     names = [explorer.get(f"{tables}.tsv", params=query).headers["content-disposition"] for query in ({}, chosen)]
-    assert names[0].endswith("genes-any.tsv") and names[1].endswith("genes-B_vs_A-hits-q1e-05-change0.1.tsv")
+    assert names[0].endswith("genes-any_difference.tsv") and names[1].endswith("genes-B_vs_A-hits-q1e-05-change0.1.tsv")
     book = pd.read_excel(io.BytesIO(explorer.get(f"{tables}.xlsx", params=chosen).content), "filters", index_col=0)
     assert book.loc["q", "value"] == "1e-05" and book.loc["contrast", "value"] == "B vs A"
 
@@ -176,16 +176,18 @@ def test_results_are_scored_against_their_own_truth(tmp_path):
 def test_the_server_queues_nothing_that_cannot_work(explorer):
     context, result = explorer.context, result_of("isoforms")
 
-    def made(kind, name, settings, *parents):
-        blank = kind.summary.model_construct() if kind is not analysis.KIND else result.record
-        return items.create_item(context, kind, name, settings, parents, summary=blank).id
-
-    first, second = (made(simulation.KIND, f"Seed {seed}", Scenario(seed=seed)) for seed in (1, 2))
-    study = made(
-        analysis.KIND, "Study", result.record.settings, made(dataset.KIND, "Data", dataset.KIND.settings(), second)
+    first, second = (
+        simulations.create_simulation(
+            context, simulations.SimulationRequest(name=f"Seed {seed}", scenario=Scenario(seed=seed, genes=20))
+        ).id
+        for seed in (1, 2)
     )
+    data = simulations.simulated_dataset(context, second).id
+    study = items.create_item(context, analysis.KIND, "Study", result.record.settings, [data], summary=result.record).id
     with pytest.raises(InputError, match="comes from another simulation, 'Seed 2'"):
         evaluations.create_evaluation(context, evaluations.EvaluationRequest(simulation_id=first, analysis_ids=[study]))
     write_result(result, items.item_folder(context, study) / RESULT_FILE)
     with pytest.raises(InputError, match="cannot have 5 replicates"):
         reliability.create_check(context, reliability.CheckRequest(analysis_id=study, replicates=[5]))
+    for simulation in (first, second):
+        items.delete_item(context, simulation, dependents=True)
