@@ -175,7 +175,7 @@ def whole_table(result: ResultFile, level: Level, query: RowFilter) -> pd.DataFr
 
 def file_stem(result: ResultFile, level: Level, query: RowFilter) -> str:
     """A name that tells downloads apart, such as `genes-hits-q0.01-change0.1`."""
-    words = [level, result.contrast(query.contrast).name] if len(result.record.contrasts) > 1 else [level]
+    words: list[str] = [level, result.contrast(query.contrast).name] if len(result.record.contrasts) > 1 else [level]
     if query.show == "hits":
         words += ["hits", f"q{query.q:g}", f"change{query.effect:g}" if query.effect else ""]
     elif query.show == "tested":

@@ -76,7 +76,9 @@ def test_a_download_says_what_it_holds(explorer, analysis_of):
     chosen = {"show": "hits", "q": 1e-5, "effect": 0.1, "contrast": "B vs A"}
     names = [explorer.get(f"{tables}.tsv", params=query).headers["content-disposition"] for query in ({}, chosen)]
     assert names[0].endswith("genes-any_difference.tsv") and names[1].endswith("genes-B_vs_A-hits-q1e-05-change0.1.tsv")
-    book = pd.read_excel(io.BytesIO(explorer.get(f"{tables}.xlsx", params=chosen).content), "filters", index_col=0)
+    book = pd.read_excel(
+        io.BytesIO(explorer.get(f"{tables}.xlsx", params=chosen).content), "filters", index_col=0, engine="calamine"
+    )
     assert book.loc["q", "value"] == "1e-05" and book.loc["contrast", "value"] == "B vs A"
 
 
