@@ -25,19 +25,20 @@ def test_from_the_form_to_a_gene_view(page, site):
     expect(points).to_have_count(12, timeout=JOB)
     item = page.url.rpartition("/")[2]
 
-    page.get_by_text("adaptive", exact=True).first.click()
-    page.locator("label", has_text="isoform").first.click()
+    page.locator("label", has_text="Adaptive").first.click()
+    page.locator("label", has_text="Isoform prefilter").first.click()
     expect(points).to_have_count(3)
     click_at(page, points.last)
     wanted = {"method": "dexseq / none", "threshold": 0.1}
     false = site.api.ok("GET", f"/benchmarks/{item}/genes", params=wanted)
     (row,) = site.api.ok("GET", f"/benchmarks/{item}/summary", params=wanted)
     assert len(false) == row["fp"] > 1
-    expect(page.get_by_text(f"dexseq / none at q ≤ 0.1: {len(false)} false positives.")).to_be_visible()
+    expect(page.get_by_text(f"DEXSeq / No filter at q ≤ 0.1: {len(false)} false positives.")).to_be_visible()
 
     page.get_by_placeholder("Split by").click()
     page.get_by_role("option", name="Usage difference").click()
-    expect(page.locator("#scores-plot .annotation")).to_have_count(3)
+    expect(page.locator("#scores-plot .annotation", has_text="usage difference")).to_have_count(4)
+    expect(page.locator("#scores-plot")).to_contain_text("no true change: every call is false")
     for plot, words in [("ROC", "False positive rate"), ("False discoveries", "Top-ranked"), ("Overlap", "Jaccard")]:
         page.get_by_text(plot, exact=True).click()
         expect(page.locator("#scores-plot")).to_contain_text(words)
