@@ -6,6 +6,8 @@ from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.errors import Note
 from dtu_engine.quality_report import LibraryQuality
 
+MAX_LISTED = 10_000
+
 
 class SampleReport(BaseModel):
     """What is known about one sample from its files."""
@@ -41,5 +43,7 @@ class ImportReport(BaseModel):
     notes: list[Note] = []
     leftovers: dict[str, list[str]] = {}
     """IDs that only one side has, under a heading in plain words."""
+    leftover_totals: dict[str, int] = {}
+    """How many there are under each heading, as a long list is cut short."""
     checksums: dict[str, str] = {}
     """By file name, as `algorithm:digest`."""

@@ -1,7 +1,7 @@
 """Which files to read and how. The CLI, the API and the forms are all built from these models."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -9,7 +9,9 @@ from dtu_engine.catalog.entries import FeatureKind
 
 Strand = Literal["auto", "none", "forward", "reverse"]
 Lanes = Literal["ask", "add", "keep"]
+Answer = Literal["ask", "yes", "no"]
 Scaling = Literal["scaled-tpm", "dtu-scaled-tpm", "length-scaled-tpm", "none"]
+Column = Annotated[str, Field(min_length=1, max_length=1000)] | None
 
 
 class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -21,6 +23,28 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     )
     lanes: Lanes = Field(
         default="ask", description="Whether samples named like lanes of one library (a_L001, a_L002) are added up."
+    )
+    sample_column: Column = Field(default=None, description="The sheet's column that names the samples.")
+    id_column: Column = Field(default=None, description="The count table's column that names the rows.")
+    gene_column: Column = Field(
+        default=None, description="The column of the gene map or count table that has the genes."
+    )
+    genes_by_overlap: Answer = Field(
+        default="ask", description="Whether to make genes of overlapping transcripts, where the annotation has none."
+    )
+    library_sizes: Column = Field(
+        default=None, description="For a TPM table: the sheet's column with each sample's reads, or one number for all."
+    )
+    donor_column: Column = Field(default=None, description="For single cells: the column with their donors, or 'none'.")
+    condition_column: Column = Field(
+        default=None, description="For single cells: the column with their conditions, or 'none'."
+    )
+    cell_type_column: Column = Field(
+        default=None, description="For single cells: the column with their types, or 'none'."
+    )
+    cell_type: Column = Field(default=None, description="For single cells: the one type to keep.")
+    layer: Column = Field(
+        default=None, description="Which layer of an .h5ad file holds the counts: its name, X or raw."
     )
     scaling: Scaling = Field(
         default="scaled-tpm", description="How short-read abundances become counts, as in tximport."

@@ -207,7 +207,7 @@ def report_page(context: Context, dataset_id: str) -> list[Any]:
     understood = card(
         report_facts(report),
         notes(report.notes),
-        *leftovers(report.leftovers),
+        *leftovers(report.leftovers, report.leftover_totals),
         disclosure("Checksums of the files", sums) if report.checksums else None,
         title="What was understood",
         actions=again if item.can_edit and report.checksums else [],

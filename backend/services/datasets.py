@@ -11,7 +11,7 @@ from pydantic import Field
 from backend.auth import access
 from backend.context import Context
 from backend.errors import Conflict
-from backend.jobs.apart import run_apart
+from backend.jobs.apart import FIRST_LOOK, WHOLE_FILES, read_apart
 from backend.kinds import annotation
 from backend.kinds.dataset import ASSEMBLY, KIND, DatasetSettings, DatasetSummary, Sheet, sheet_rows, study_inputs
 from backend.schemas import Files, Id, Item, Name
@@ -39,7 +39,7 @@ def preview_dataset(ctx: Context, request: DatasetRequest) -> Preview:
     from dtu_engine.readers.study import preview_study
 
     with _study(ctx, request) as (inputs, roots):
-        return preview_study(inputs, request.sheet, roots)
+        return read_apart(FIRST_LOOK, preview_study, inputs, request.sheet, roots)
 
 
 def match_dataset(ctx: Context, request: DatasetRequest) -> IdMatch:
@@ -47,7 +47,7 @@ def match_dataset(ctx: Context, request: DatasetRequest) -> IdMatch:
     from dtu_engine.readers.study import match_study
 
     with _study(ctx, request) as (inputs, roots):
-        return run_apart(match_study, inputs, request.sheet, roots)
+        return read_apart(WHOLE_FILES, match_study, inputs, request.sheet, roots)
 
 
 def read_sheet_file(ctx: Context, upload_id: str) -> Sheet:
@@ -60,7 +60,7 @@ def read_sheet_file(ctx: Context, upload_id: str) -> Sheet:
         if len(files) != 1:
             raise InputError("Give the sample sheet as one table or workbook.")
         try:
-            return sheet_rows(read_sheet(files[0]).samples)
+            return sheet_rows(read_apart(FIRST_LOOK, read_sheet, files[0]).samples)
         except InputError as error:
             raise InputError(as_known(str(error), inputs)) from None
 

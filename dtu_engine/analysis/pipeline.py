@@ -41,12 +41,9 @@ def run(inputs: Inputs, settings: Settings | None = None, runtime: Runtime | Non
 
 def read_for(settings: Settings, inputs: Inputs, runtime: Runtime) -> Dataset:
     """`read_study`, but a design that does not fit the sheet is refused before hours go into counting."""
-    from dtu_engine.readers.sheet import read_sheet
     from dtu_engine.readers.study import read_study
 
-    if inputs.samples and inputs.samples.is_file():
-        build_design(read_sheet(inputs.samples, inputs.lanes).samples, settings)
-    return read_study(inputs, runtime)
+    return read_study(inputs, runtime, check_sheet=lambda samples: build_design(samples, settings))
 
 
 def analyse(dataset: Dataset, settings: Settings | None = None, runtime: Runtime | None = None) -> Result:

@@ -97,7 +97,7 @@ def _from_counts(imported: Counts, annotation: Annotation | None, report: Import
 def _is_long(report: ImportReport) -> bool:
     from dtu_engine.readers.formats import FORMATS
 
-    return any(known.long_reads and known.label == report.format for known in FORMATS.values())
+    return any(known.long_reads and known.label == report.format for known in FORMATS)
 
 
 def _shifted(counts: Counts, shifts: np.ndarray) -> Counts:

@@ -17,21 +17,29 @@ def split_assembled_loci(annotation: Annotation) -> Annotation:
 
     The reference gene of a transcript is its `reference_gene` or, in a locus named by StringTie or Cufflinks, its
     gene name. A novel transcript joins the reference gene with which it shares the most exonic bases. The parts
-    take the reference genes' IDs, and the added column `assembled_locus` keeps the former ID.
+    take the reference genes' IDs, and the added column `assembled_locus` keeps the former ID. A locus with one
+    reference gene takes its ID.
     """
     table = annotation.transcripts
     reference = table["reference_gene"]
     table = table.drop(columns="reference_gene")
+    has_id = table["gene_id"].isin(table["gene_id"][reference != ""])
     assembled = table["gene_id"].str.contains(ASSEMBLED)
     reference = reference.mask(
         assembled & (reference == "") & (table["gene_name"] != table["gene_id"]), table["gene_name"]
     )
     spanned = reference[reference != ""].groupby(table["gene_id"]).nunique()
     merged = table["gene_id"].isin(spanned.index[spanned > 1])
-    if merged.any():
+    is_one_gene = assembled & has_id & ~merged
+    if is_one_gene.any():
+        locus = pd.factorize(table["gene_id"])[0]
+        own = first_filled(annotation.transcripts["reference_gene"], locus).take(locus).array
+        reference = reference.mask(is_one_gene, pd.Series(own, dtype="str"))
+    if merged.any() or is_one_gene.any():
         genes = reference.to_numpy(object, copy=True)
         for rows in table[merged].groupby("gene_id").groups.values():
             _adopt_novel(annotation, rows.to_numpy(), genes)
+        merged |= is_one_gene
         table["assembled_locus"] = table["gene_id"].where(merged, "")
         table["gene_id"] = table["gene_id"].mask(merged & (genes != ""), pd.Series(genes, dtype="str"))
     gene = pd.factorize(table["gene_id"])[0]
@@ -39,6 +47,16 @@ def split_assembled_loci(annotation: Annotation) -> Annotation:
         table[name] = first_filled(table[name], gene).take(gene).array
     annotation = replace(annotation, transcripts=table)
     return _reordered(annotation, np.argsort(gene, kind="stable")) if merged.any() else annotation
+
+
+def adopt_strands(annotation: Annotation) -> Annotation:
+    """Give an isoform without a strand that of its gene, if the gene has just one on that chromosome."""
+    table = annotation.transcripts
+    if not (is_open := table["strand"] == ".").any():
+        return annotation
+    strands = table["strand"].mask(is_open).groupby([table["gene_id"], table["chrom"]])
+    known = table["strand"].mask(is_open & (strands.transform("nunique") == 1), strands.transform("first"))
+    return replace(annotation, transcripts=table.assign(strand=known))
 
 
 def _adopt_novel(annotation: Annotation, rows: np.ndarray, genes: np.ndarray) -> None:
@@ -53,6 +71,12 @@ def _adopt_novel(annotation: Annotation, rows: np.ndarray, genes: np.ndarray) ->
         overlap = (np.minimum(ends, own[:, 1:]) - np.maximum(starts, own[:, :1])).clip(0).sum(axis=0)
         if (shared := np.bincount(owner, overlap)).any():
             genes[row] = genes[known[shared.argmax()]]
+
+
+def regrouped(annotation: Annotation, genes: pd.Series) -> Annotation:
+    """The same transcripts under other gene IDs."""
+    annotation = replace(annotation, transcripts=annotation.transcripts.assign(gene_id=genes))
+    return _reordered(annotation, np.argsort(pd.factorize(genes)[0], kind="stable"))
 
 
 def _reordered(annotation: Annotation, order: np.ndarray) -> Annotation:
@@ -84,4 +108,4 @@ def describe_loci(annotation: Annotation) -> list[Note]:
 
 def split_note(assembled_locus: pd.Series) -> Note:
     loci = assembled_locus[assembled_locus != ""].unique()
-    return Note(text=f"Assembled loci that span several reference genes were split by gene: {listing(loci, 3)}.")
+    return Note(text=f"Assembled loci take their reference genes' names, and are split by gene: {listing(loci, 3)}.")

@@ -9,7 +9,7 @@ import pandas as pd
 from dtu_engine.annotation._kernels import CDS, EXON, OTHER
 from dtu_engine.annotation.assemble import assemble, first_filled
 from dtu_engine.annotation.flattened import bins_as_annotation, read_bins
-from dtu_engine.annotation.loci import split_assembled_loci
+from dtu_engine.annotation.loci import adopt_strands, split_assembled_loci
 from dtu_engine.annotation.models import TAGS, Annotation
 from dtu_engine.annotation.rows import Rows, find_dialect, read_rows
 from dtu_engine.compute.runtime import SERIAL, Runtime
@@ -40,7 +40,7 @@ def read_annotation(path: Path, runtime: Runtime = SERIAL) -> Annotation:
     transcripts, parts, owner = (_link_gff3 if dialect == "gff3" else _link_gtf)(path, rows, parts)
     coding, starts, ends = rows.kind[parts] != EXON, rows.start[parts], rows.end[parts]
     annotation = assemble(_with_flags(transcripts), owner, coding, starts, ends, phases=rows.phase[parts])
-    return split_assembled_loci(annotation)
+    return adopt_strands(split_assembled_loci(annotation))
 
 
 def _either(*columns: pd.Series) -> pd.Series:

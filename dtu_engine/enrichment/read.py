@@ -14,7 +14,7 @@ import pandas as pd
 
 from dtu_engine.enrichment.sets import GENE_COLUMNS, SET_COLUMNS, GeneSets, distinct_pairs
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.io.files import decode, plain_name, read_bytes, read_head
+from dtu_engine.io.files import decode_saved, plain_name, read_bytes, read_head
 
 MAX_BYTES = 10**9
 MAX_MEMBERSHIPS = 50_000_000
@@ -50,9 +50,9 @@ def set_format(path: Path) -> Literal["gmt", "obo", "gaf"]:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    text = decode(read_bytes(path, MAX_BYTES), path)
+    text = decode_saved(read_bytes(path, MAX_BYTES, of_lines=True))[0]
     if "\0" in text[:1000]:
-        raise InputError(f"{path} is no text file, or its encoding is not UTF-8. Save it as UTF-8 text with tabs.")
+        raise InputError(f"{path} is no text file. Save it as UTF-8 text with tabs.")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 

@@ -10,6 +10,7 @@ import pandas as pd
 from dtu_engine.errors import InputError, listing
 from dtu_engine.io.numbers import MISSING, MISSING_LABELS
 from dtu_engine.io.table import Table, read_table
+from dtu_engine.readers.sheet import one_spelling
 
 FEATURE_IDS = ("feature_id", "transcript_id")
 ID_COLUMNS = (*FEATURE_IDS, "feature", "gene_id", "gene", "id")
@@ -67,7 +68,7 @@ class Truth:
 def _in_order(level: str) -> tuple[float, str]:
     """Labels such as `4 to 9` and `[10,74]` by their first number, then words by the alphabet, with `high` last."""
     number = re.match(r"[\[( ]*(-?\d+\.?\d*(?:e[+-]?\d+)?)", level)
-    return float(number[1]) if number else np.inf, "~" if level == "high" else level
+    return float(number[1]) if number else np.inf, "~" if level.lower() == "high" else level
 
 
 def read_truth(path: Path, status: str | None = None) -> Truth:
@@ -103,5 +104,5 @@ def _typed(table: Table, column: str) -> np.ndarray | pd.api.extensions.Extensio
     try:
         return table.numbers(column, missing_ok=True)
     except InputError:
-        text = table.text(column)
+        text = one_spelling(table.text(column), table.path, [])
         return text.mask(text.str.casefold().isin(MISSING_LABELS)).array

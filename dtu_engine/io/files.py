@@ -30,12 +30,14 @@ def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
         raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path and its rights.") from None
 
 
-def read_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
-    """The whole unpacked content, refused as soon as it passes `limit`."""
+def read_bytes(path: Path, limit: int = MAX_TABLE_BYTES, of_lines: bool = False) -> bytes:
+    """The whole unpacked content, refused as soon as it passes `limit`, or with `of_lines` if a line has no end."""
     pieces, size = [], 0
     with open_bytes(path) as file:
         while piece := file.read(_PIECE):
             pieces.append(piece)
+            if of_lines and len(piece) == _PIECE and b"\n" not in piece and b"\r" not in piece:
+                raise InputError(f"{path} has a line longer than the limit of {_PIECE >> 20} MB. Is it the right file?")
             if (size := size + len(piece)) > limit:
                 raise InputError(f"{path} holds more than the limit of {limit / 1e6:,.0f} MB. Is it the right file?")
     return b"".join(pieces)
@@ -57,6 +59,14 @@ def decode(data: bytes, path: Path, first_line: int = 1) -> str:
             f"{path}, line {line}: the encoding is not UTF-8, or this is no text file. "
             "Save it as UTF-8 (in Excel, as 'CSV UTF-8' or .xlsx)."
         ) from None
+
+
+def decode_saved(data: bytes) -> tuple[str, str]:
+    """The text of a file that a spreadsheet or editor saved, and its encoding: by its mark, UTF-8 or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
 def plain_name(path: Path) -> str:

@@ -3,6 +3,7 @@
 Every cell is read as text, so that `001` and `NA` stay names. `Table.numbers` converts columns on request.
 """
 
+import codecs
 import csv
 import functools
 import io
@@ -21,7 +22,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dtu_engine.errors import InputError, listing
-from dtu_engine.io.files import decode, read_bytes, read_head
+from dtu_engine.io.files import decode_saved, read_bytes, read_head
 from dtu_engine.io.numbers import MISSING, BadNumber, parse_numbers
 from dtu_engine.io.workbook import is_workbook, read_sheets
 
@@ -31,6 +32,7 @@ ROW_NAMES = "row_names"
 """The name given to a first column without a header cell, as R and pandas write it."""
 
 _HEAD_ROWS = 60
+_PEEKED_ROWS = 200
 _HEAD_BYTES = 1 << 18
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -57,6 +59,9 @@ class Table:
     """The comments and titles above the header."""
     separator: str
     has_header: bool
+    is_peek: bool = False
+    """Whether only the first rows were asked for."""
+    encoding: str = "utf-8"
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -148,18 +153,21 @@ def read_table(path: Path, expect: Collection[str] = (), header: bool | None = T
     """
     path = Path(path)
     keys = {name_key(name) for name in expect}
-    data = _first_lines(path) if peek else read_bytes(path)
+    data = _first_lines(path) if peek else read_bytes(path, of_lines=True)
     if is_workbook(data):
         sheets = read_sheets(read_bytes(path) if peek else data, path)
         rows = max(sheets, key=lambda sheet: max((_hits(row, keys) for row in sheet[:_HEAD_ROWS]), default=0))
         layout = _find_layout(path, rows[:_HEAD_ROWS], keys, header)
-        return _tidy(path, layout, _columns_of(path, rows[layout.start :], layout), "")
+        body = rows[layout.start : layout.start + _PEEKED_ROWS if peek else None]
+        return replace(_tidy(path, layout, _columns_of(path, body, layout), ""), is_peek=peek)
+    encoding = "utf-8"
     if not data.isascii():
-        data = decode(data, path).encode()
+        text, encoding = decode_saved(data)
+        data = text.encode()
     if b"\0" in data[:_HEAD_BYTES]:
-        raise InputError(f"{path} is no text table, or its encoding is not UTF-8. Save it as 'CSV UTF-8' or .xlsx.")
+        raise InputError(f"{path} is no text table. Save it as 'CSV UTF-8' or .xlsx.")
     try:
-        return _read_text(path, data, keys, header)
+        return replace(_read_text(path, data, keys, header), is_peek=peek, encoding=encoding)
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as a table ({error}). Look for a quote that is not closed.") from None
 
@@ -172,7 +180,8 @@ def _first_lines(path: Path) -> bytes:
             return data
         if max(data.count(b"\n"), data.count(b"\r")) - data.count(b"\n#") > _HEAD_ROWS // 2:
             break
-    return data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1] or data
+    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    return data[: end + data.startswith(codecs.BOM_UTF16_LE)] if end else data  # There, a line break has two bytes.
 
 
 @dataclass(frozen=True)
@@ -277,6 +286,10 @@ def _find_layout(path: Path, rows: Rows, keys: set[str], header: bool | None) ->
     names[0] = names[0].lstrip("# ") or names[0]
     if body and all(_extent(row) == len(names) + 1 for row in body[: max(1, len(body) - 1)]) and names[-1]:
         names.insert(0, "")
+    # A doubled separator in the header alone: without the gaps, it has a name for each of the rows' cells.
+    closed = names[:1] + [name for name in names[1:] if name]
+    if body and _extent(names) > width and len(closed) == width == max(map(_extent, body)):
+        names = closed
     return _Layout(names, max(width, len(names)), start, preamble)
 
 

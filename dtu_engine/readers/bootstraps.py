@@ -84,7 +84,7 @@ def _packed(path: Path, size: int, dtype: str, declared: int) -> Iterator[np.nda
         raise _OtherType
 
 
-def kallisto_text_variance(folder: Path, ids: pd.Series) -> np.ndarray | None:
+def kallisto_text_variance(files: list[Path], ids: pd.Series, folder: Path) -> np.ndarray | None:
     """From the `bs_abundance_N.tsv` files of `kallisto --plaintext`."""
 
     def replicate(path: Path) -> np.ndarray:
@@ -92,7 +92,7 @@ def kallisto_text_variance(folder: Path, ids: pd.Series) -> np.ndarray | None:
         counts = table.numbers(table.require("est_counts"))
         return np.asarray(in_order(counts, table.text(table.require("target_id")), ids, path))
 
-    return variance_of(map(replicate, sorted(folder.glob("bs_abundance_*.tsv*"))), len(ids), folder)
+    return variance_of(map(replicate, files), len(ids), folder)
 
 
 def oarfish_variance(path: Path, size: int) -> np.ndarray | None:

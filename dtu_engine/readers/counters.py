@@ -1,4 +1,4 @@
-"""One sample's counts from DEXSeq's script, QoRTs, htseq-count, IsoQuant or STAR."""
+"""What the files of read counters have in common: an ID and a count on each line, and rows that sum up the rest."""
 
 from pathlib import Path
 
@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from dtu_engine.errors import InputError
 from dtu_engine.import_report import SampleReport
-from dtu_engine.inputs import ReadOptions
-from dtu_engine.io.table import Table, read_table
+from dtu_engine.io.table import Table
 from dtu_engine.readers import columns
-from dtu_engine.readers.estimates import Estimates, read_counts, read_spans
+from dtu_engine.readers.estimates import Estimates, read_counts
+from dtu_engine.readers.format import Reading
 
 COUNTED = "Counted in features"
 
@@ -49,9 +49,9 @@ def split_summary(table: Table, id_column: str, count_columns: list[str]) -> tup
     return table.select(~is_summary), summaries
 
 
-def read_pairs(path: Path, options: ReadOptions) -> Estimates:
+def read_pairs(path: Path, reading: Reading) -> Estimates:
     """An ID and a count on each line, with or without a header."""
-    table = read_table(path, (*columns.FEATURE, *columns.GENE, "count", "counts"), header=None)
+    table = reading.table(path, *columns.FEATURE, *columns.GENE, "count", "counts", header=None)
     if len(table.columns) != 2:
         raise InputError(f"{path} has {len(table.columns)} columns, where an ID and a count are expected. Check it.")
     table, (summary,) = split_summary(table, table.columns[0], table.columns[1:])
@@ -64,20 +64,6 @@ def read_pairs(path: Path, options: ReadOptions) -> Estimates:
     is_total = features["feature_id"].str.endswith(":A000").to_numpy()
     report = SampleReport(sample="", file=str(path), reads={COUNTED: float(reads[~is_total].sum())} | summary)
     return Estimates(features, {"reads": reads}, [report])
-
-
-def read_star(path: Path, options: ReadOptions) -> Estimates:
-    """The uniquely mapped reads of each junction. The file's own 'annotated' flag is unreliable after two passes."""
-    table = read_table(path, header=False)
-    if len(table.columns) != 9:
-        raise InputError(f"{path} has {len(table.columns)} columns, where STAR's SJ.out.tab has 9. Use it unchanged.")
-    counts = read_counts(table, ["7", "8"])
-    features = pd.DataFrame({"chrom": table.text("1"), "strand": table.text("4").map({"1": "+", "2": "-"}).fillna(".")})
-    features[["start", "end"]] = read_spans(table, "2", "3")
-    features["feature_id"] = place_names(features)
-    reads = {"Junction reads, uniquely mapped": counts[:, 0].sum(), "Junction reads, multi-mapped": counts[:, 1].sum()}
-    report = SampleReport(sample="", file=str(path), reads=reads)
-    return Estimates(features, {"reads": counts[:, :1]}, [report], "junction", True)
 
 
 def place_names(features: pd.DataFrame) -> pd.Series:

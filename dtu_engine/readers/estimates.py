@@ -29,11 +29,16 @@ class Estimates:
     features: pd.DataFrame
     arrays: dict[str, np.ndarray]
     """`reads`, and where known `abundance` (TPM or FPKM), `length` (effective), `variance` (of the reads), `total`
-    (of the gene), and `unscaled` where `reads` were scaled before they came here."""
+    (of the gene), and `unscaled` where `reads` were scaled before they came here. Events come with `values`
+    and the layers of `Counts`."""
     reports: list[SampleReport]
     kind: FeatureKind = "unknown"
     shared_reads: bool | None = None
     notes: list[Note] = field(default_factory=list)
+    scaling: str | None = None
+    """What the reader itself has made of the numbers."""
+    other_columns: list[str] = field(default_factory=list)
+    """A table's columns of text whose meaning is not known."""
     lanes: dict[str, list[str]] = field(default_factory=dict)
     """For each sample, the names in `reports` of the columns that are to be added up."""
 
@@ -48,6 +53,8 @@ def read_counts(table: Table, columns: list[str]) -> np.ndarray:
     """Columns of numbers that cannot be negative."""
     if not len(table):
         raise InputError(f"{table.path} has no rows of counts. Is the file complete?")
+    if table.is_peek:
+        return np.ones((len(table), len(columns)))  # Only the whole table shows how its numbers are written.
     values = table.matrix(columns)
     if values.min() < 0:
         row, column = np.argwhere(values < 0)[0]
@@ -58,13 +65,15 @@ def read_counts(table: Table, columns: list[str]) -> np.ndarray:
     return values
 
 
-def read_spans(table: Table, start: str, end: str) -> np.ndarray:
-    """One-based, inclusive positions as zero-based, half-open spans: rows by two."""
-    spans = table.matrix([start, end])
-    bad = (spans[:, 0] < 1) | (spans[:, 1] < spans[:, 0]) | (spans[:, 1] > 1e12) | (spans % 1 != 0).any(axis=1)
+def read_spans(table: Table, start: str, end: str, first: int = 1) -> np.ndarray:
+    """Zero-based, half-open spans, rows by two, from a file that calls a chromosome's first base `first`."""
+    spans = table.matrix([start, end]) - [first, 0]
+    bad = (spans[:, 0] < 0) | (spans[:, 1] <= spans[:, 0]) | (spans[:, 1] > 1e12) | (spans % 1 != 0).any(axis=1)
     if bad.any():
-        raise table.error(bad.argmax(), start, "starts no span. Positions are whole numbers from 1, start before end")
-    return spans.astype(np.int64) - [1, 0]
+        raise table.error(
+            bad.argmax(), start, f"starts no span. Positions are whole numbers from {first}, start before end"
+        )
+    return spans.astype(np.int64)
 
 
 def check_ids(ids: pd.Series, path: Path, lines: np.ndarray | None = None) -> None:

@@ -10,12 +10,15 @@ from dtu_engine.annotation.loci import ASSEMBLED, split_assembled_loci, split_no
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.entries import FEATURE_NOUNS, FeatureKind
 from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.inputs import ReadOptions
 from dtu_engine.readers.bins import place_bins
-from dtu_engine.readers.formats import BIN_ID
+from dtu_engine.readers.columns import BIN_ID
+from dtu_engine.readers.estimates import Estimates
+from dtu_engine.readers.format import Source
 from dtu_engine.readers.gene_map import looks_like_genes
 from dtu_engine.readers.ids import Match, at_positions, match_ids, positions, share
+from dtu_engine.readers.questions import Question
 
-MAX_LISTED = 10_000
 NO_GENE, NOT_QUANTIFIED, NOT_ANNOTATED = "Without a gene", "Not quantified", "Not in the annotation"
 
 _GENCODE = r"^ENS[A-Z]*T[^|]*\|ENS[A-Z]*G"
@@ -43,7 +46,7 @@ class Described:
     """With the IDs spelled as the features spell them."""
     where: str
     notes: list[Note] = field(default_factory=list)
-    leftovers: dict[str, list[str]] = field(default_factory=dict)
+    leftovers: dict[str, pd.Series] = field(default_factory=dict)
 
     def covers_most(self, mask: np.ndarray) -> bool:
         return bool(self.reads[mask].sum() >= self.reads.sum() / 2 and mask.any())
@@ -51,35 +54,85 @@ class Described:
     def leave(self, heading: str, ids: pd.Series, text: str, warn: bool = False) -> None:
         if len(ids):
             etc = ", among others" * (len(ids) > 3)
-            self.leftovers[heading] = ids.head(MAX_LISTED).tolist()
+            self.leftovers[heading] = ids
             self.notes.append(Note(text=f"{text}: {listing(ids.head(3))}{etc}.", level="warning" if warn else "info"))
 
 
+def declared_kind(estimates: Estimates, data: Source, options: ReadOptions) -> FeatureKind:
+    """What the format, the file or the user says the rows are."""
+    kind = data.format.kind if data.format.kind != "unknown" else estimates.kind
+    return options.features if options.features and "features" in data.format.options else kind
+
+
+def expected_kind(
+    first: Estimates, data: Source, options: ReadOptions, has_annotation: bool, has_map: bool
+) -> FeatureKind:
+    """The kind from a file's first rows, without reading the annotation. Rows that can get no genes are refused."""
+    kind, features = declared_kind(first, data, options), first.features
+    if not (has_annotation or has_map):
+        return describe(first, kind, Reference(), str(data.files[0]), is_peek=True).kind
+    if kind != "unknown":
+        return kind
+    if _are_bins(features["feature_id"]):
+        return "exon"
+    if "gene_id" not in features and looks_like_genes(features["feature_id"]):
+        return "gene"
+    return kind if "start" in features else "transcript"
+
+
 def describe(
-    features: pd.DataFrame, reads: np.ndarray, kind: FeatureKind, reference: Reference, where: str
+    estimates: Estimates, kind: FeatureKind, reference: Reference, where: str, is_peek: bool = False
 ) -> Described:
     """Work out what the rows are and which gene each belongs to. `where` names their file in messages."""
-    found = Described(features.copy(), reads, kind, reference.annotation, where)
+    features = estimates.features
+    found = Described(features.copy(), estimates.arrays["reads"].sum(axis=1), kind, reference.annotation, where)
     if "gene_id" in features and features["gene_id"].equals(features["feature_id"]) and kind != "gene":
         del found.features["gene_id"]  # Such a column says nothing, unless the rows turn out to be genes.
     if kind in ("transcript", "unknown"):
         _as_transcripts(found, reference)
     if found.kind == "junction" and "gene_id" not in found.features and "start" in features:
-        from dtu_engine.readers.junctions import assign_junctions
+        from dtu_engine.readers.junctions import assign_junctions, cluster_junctions
 
+        if reference.annotation is None:
+            found.features, found.notes = cluster_junctions(found.features, found.reads, where, is_peek)
+            return found
         found.features, found.notes = assign_junctions(found.features, reference.annotation, where)
     if found.kind != "transcript":
         _as_parts(found, reference, "gene_id" in features)
     if "gene_id" not in found.features:
-        raise InputError(
-            f"{where} does not say which gene each {FEATURE_NOUNS[found.kind]} belongs to. Add an annotation "
-            "(--annotation), a transcript-to-gene table (--tx2gene) or a column gene_id. If the rows are genes, "
-            "say so (--features gene)."
+        others = estimates.other_columns
+        column = (
+            f", or say which of {listing(others)} has the genes (--gene-column)" if others else " or a column gene_id"
         )
-    _check_lost(found)
+        raise Question(
+            f"{where} does not say which gene each {FEATURE_NOUNS[found.kind]} belongs to. Add a GTF or GFF3 "
+            f"annotation (--annotation), a transcript-to-gene table (--tx2gene){column}. If the rows are genes, "
+            "say so (--features gene).",
+            "gene_column" if others else "annotation",
+            others,
+        )
+    if not is_peek:
+        _check_lost(found)
     if found.kind != "transcript":
         _name_genes(found, reference)
     return found
+
+
+def _are_bins(ids: pd.Series) -> bool:
+    return bool(ids.head(1000).str.contains(BIN_ID).mean() > 0.5)
+
+
+def _match_models(found: Described, annotation: Annotation) -> Match:
+    """By the transcripts' IDs or else by their names, which a FASTA file made from a GFF3 may have instead."""
+    ids, table = found.features["feature_id"], annotation.transcripts
+    by_id = match_ids(ids, table["transcript_id"])
+    if found.covers_most(by_id.found):
+        return by_id
+    named = np.flatnonzero((table["transcript_name"] != "") & ~table["transcript_name"].duplicated(keep=False))
+    by_name = match_ids(ids, table["transcript_name"].take(named)) if len(named) else by_id
+    if not found.covers_most(by_name.found):
+        return by_id
+    return Match(np.where(by_name.found, named[by_name.index], -1), {"by the transcripts' names": by_name.found})
 
 
 def _as_transcripts(found: Described, reference: Reference) -> None:
@@ -87,7 +140,7 @@ def _as_transcripts(found: Described, reference: Reference) -> None:
     own_genes = "gene_id" in features
     _reduce_gencode_names(found, reference)
     ids = features["feature_id"]
-    in_models = match_ids(ids, annotation.transcripts["transcript_id"]) if annotation else None
+    in_models = _match_models(found, annotation) if annotation else None
     in_map = match_ids(ids, reference.gene_map["transcript_id"]) if reference.gene_map is not None else None
     if found.kind == "unknown":
         if not any(match and found.covers_most(match.found) for match in (in_models, in_map)):
@@ -100,7 +153,7 @@ def _as_transcripts(found: Described, reference: Reference) -> None:
     elif in_models and annotation and not own_genes:
         _take_genes(found, in_models, annotation.transcripts, "the annotation")
     if in_models and annotation:
-        if not found.covers_most(in_models.found):
+        if not (found.covers_most(in_models.found) or (own_genes and _shares_genes(found, annotation))):
             _refuse_mismatch(found, in_models.found, annotation.transcripts["transcript_id"], "the annotation")
         if in_map or own_genes:
             _report_match(found, in_models, annotation.transcripts["transcript_id"], "the annotation", not in_map)
@@ -112,6 +165,13 @@ def _as_transcripts(found: Described, reference: Reference) -> None:
         _split_by_names(found)
     if in_models and annotation:
         _take_models(found, in_models, annotation)
+
+
+def _shares_genes(found: Described, annotation: Annotation) -> bool:
+    """Long reads may be mostly in novel isoforms, which the reference lacks although it has their genes."""
+    gene, genes = pd.factorize(found.features["gene_id"])
+    known = annotation.transcripts["gene_id"].drop_duplicates()
+    return found.covers_most(match_ids(pd.Series(genes, dtype="str"), known).found[gene])
 
 
 def _reduce_gencode_names(found: Described, reference: Reference) -> None:
@@ -223,7 +283,7 @@ def _as_parts(found: Described, reference: Reference, had_genes: bool) -> None:
     features = found.features
     ids, has_models = features["feature_id"], reference.annotation is not None
     needs_look = "gene_id" not in features or has_models
-    are_bins = needs_look and found.kind != "gene" and ids.head(1000).str.contains(BIN_ID).mean() > 0.5
+    are_bins = needs_look and found.kind not in ("gene", "event") and _are_bins(ids)
     if are_bins:
         if "gene_id" not in features:
             features["gene_id"] = ids.str.replace(r":?[^:]*$", "", regex=True)

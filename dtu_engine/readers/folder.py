@@ -4,18 +4,21 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from dtu_engine.errors import InputError
 from dtu_engine.io.files import plain_name
-from dtu_engine.readers.formats import FORMATS, Format, identify
-from dtu_engine.readers.naming import fastq_samples, sample_names
+from dtu_engine.readers.format import Format, Rank, Source
+from dtu_engine.readers.formats import FORMATS, identify
+from dtu_engine.readers.formats.references import UNKNOWN
+from dtu_engine.readers.formats.tables import TPM
 
 MAX_FILES = 200_000
 
 _SUFFIXES = frozenset(
     ".bam .sam .cram .fastq .fq .fa .fasta .fna .gtf .gff .gff3 .h5 .sf .results .ctab .quant .tab .tsv .csv .txt "
-    ".xlsx .xls .ods .counts .count .out .map".split()
+    ".xlsx .xls .ods .counts .count .out .map .h5ad .mtx .junc .bed .esp".split()
 ) | {""}
 _QC_FOLDERS = frozenset(
     "aux_info aux libParams logs log multiqc fastqc pipeline_info qualimap rseqc dupradar deseq2_qc picard_metrics "
@@ -23,10 +26,12 @@ _QC_FOLDERS = frozenset(
 )
 _BY_PRODUCTS = re.compile(
     r"""^(?:~\$|LICEN[SC]E|README)
-    | ^bs_abundance_  # kallisto
+    | ^bs_abundance_ | \.(?:tpm|efflens)\.mtx$  # kallisto
+    | ^fromGTF\. | \.raw\.input\. | ^(?:individualCounts|summary)\.  # rMATS
+    | \.bad_coverage\.csv$  # FLAMES
     | \.ambig_info\.tsv$  # oarfish
-    | (?:CPM|fullLengthCounts|uniqueCounts)_transcript\.  # bambu
-    | (?:^|\.)Log\. | (?:toTranscriptome\.out|\.transcript(?:ome)?(?:\.sorted)?)\.bam$  # STAR and RSEM
+    | (?:CPM|fullLengthCounts|uniqueCounts)_transcript\. | (?:counts_gene|incompatibleCounts)\.mtx  # bambu
+    | (?:^|\.)Log\. | (?:toTranscriptome\.out|\.transcript(?:ome)?(?:\.\w+)*|realign2transcript)\.bam$  # STAR and RSEM
     | \.(?:coverage|transcripts)\.gtf$  # StringTie
     | ^QC\.(?!exonCounts\.form|spliceJunctionAndExon)  # QoRTs
     """,
@@ -34,21 +39,7 @@ _BY_PRODUCTS = re.compile(
 )
 _PIPELINE_FOLDERS = ("star_salmon", "star_rsem", "bowtie2_salmon", "salmon", "kallisto", "hisat2")
 """nf-core/rnaseq may quantify the same samples once in each of these."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """One set of files that could be the study's data."""
-
-    key: str
-    format: Format
-    samples: dict[str, list[Path]]
-    """Empty for a count table."""
-    table: Path | None = None
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for paths in self.samples.values() for path in paths]
+_FROM_READS = ("salmon", "kallisto")
 
 
 @dataclass(frozen=True)
@@ -65,39 +56,60 @@ class Survey:
 
     def sources(self) -> list[Source]:
         """The alternatives, the most useful first."""
-        groups: dict[tuple[str, str], list[Path]] = {}
+        groups: dict[Format, dict[str, list[Path]]] = {}
         for path in self.with_role("sample"):
-            parts = path.relative_to(self.folder).parts
-            place = next(
-                (part for part in parts[:-2] + parts[-2:-1] * (path.suffix == ".bam") if part in _PIPELINE_FOLDERS), ""
+            variant = "withNovel" if "withNovel" in path.name else self._pipeline_folder(path)
+            groups.setdefault(self.formats[path], {}).setdefault(variant, []).append(path)
+        sources = [
+            Source(
+                f"{variant}/{found.key}" if variant and len(variants) > 1 else found.key,
+                found,
+                self._samples(found, paths),
             )
-            variant = "withNovel" if "withNovel" in path.name else place
-            groups.setdefault((self.formats[path].key, variant), []).append(path)
-        sources = []
-        for (key, variant), paths in sorted(groups.items(), key=lambda item: item[0][1] != "star_salmon"):
-            several = sum(other == key for other, _ in groups) > 1
-            sources.append(
-                Source(f"{variant}/{key}" if several and variant else key, FORMATS[key], self._samples(key, paths))
-            )
-        tables = sorted(self.with_role("counts"), key=lambda path: ("star_salmon" not in path.parts, len(path.name)))
-        sources += [Source(self.name(path), self.formats[path], {}, path) for path in tables]
-        # A lone file beside a count table is a by-product, not a study.
-        return sorted(sources, key=lambda source: (len(source.samples) == 1, list(FORMATS).index(source.format.key)))
+            for found, variants in groups.items()
+            for variant, paths in variants.items()
+        ]
+        tables: dict[Format, list[Path]] = {}
+        for path in self.with_role("counts"):
+            tables.setdefault(self.formats[path], []).append(path)
+        for found, paths in tables.items():
+            if found.gather:
+                sources += [Source(key, found, {}, tuple(own)) for key, own in found.gather(paths).items()]
+            else:
+                paths.sort(key=lambda path: len(path.name))
+                sources += [Source(self.name(path), found, {}, (path,)) for path in paths]
 
-    def _samples(self, key: str, paths: list[Path]) -> dict[str, list[Path]]:
+        if any(source.format.rank <= Rank.MERGED for source in sources):
+            sources = [source for source in sources if source.format is not TPM]  # It lies beside its counts.
+
+        def order(source: Source) -> tuple[bool, bool, int, bool, int]:
+            # A lone file beside a count table is a by-product, not a study.
+            is_lone, place = len(source.samples) == 1, self._pipeline_folder(source.files[0])
+            rank = source.format.rank
+            return is_lone, self.keeps_duplicates(source), rank, place != "star_salmon", FORMATS.index(source.format)
+
+        return sorted(sources, key=order)
+
+    def keeps_duplicates(self, source: Source) -> bool:
+        """With UMIs, nf-core/rnaseq removes duplicates from the alignments; pseudo-aligners still count them all."""
+        return self._has_umis and (
+            self._pipeline_folder(source.files[0]) in _FROM_READS or source.format.rank == Rank.SEQUENCED
+        )
+
+    @cached_property
+    def _has_umis(self) -> bool:
+        return any(re.search("umi_dedup|umitools|umicollapse", self.name(path)) for path in self.formats)
+
+    def _pipeline_folder(self, path: Path) -> str:
+        return next((part for part in path.relative_to(self.folder).parts[:-1] if part in _PIPELINE_FOLDERS), "")
+
+    def _samples(self, found: Format, paths: list[Path]) -> dict[str, list[Path]]:
         known = set(paths)
-        paths = [path for path in paths if not _is_copy(path, known)]
-        relative = [Path(self.folder.name) / path.relative_to(self.folder) for path in paths]
-        if key == "fastq":
-            full = dict(zip(relative, paths, strict=True))
-            return {name: [full[path] for path in files] for name, files in fastq_samples(relative).items()}
-        return {name: [path] for name, path in zip(sample_names(relative), paths, strict=True)}
-
-
-def _is_copy(path: Path, known: set[Path]) -> bool:
-    """Whether the same sample is there in a better form: kallisto's HDF5, or the file not gzipped."""
-    name = plain_name(path)
-    return any(other in known for other in {path.with_name(name), path.with_name(name.replace(".tsv", ".h5"))} - {path})
+        once = [
+            path for path in paths if path.name == plain_name(path) or path.with_name(plain_name(path)) not in known
+        ]
+        full = {Path(self.folder.name) / path.relative_to(self.folder): path for path in once}
+        return {name: [full[path] for path in files] for name, files in found.name_files(list(full)).items()}
 
 
 def walk(folder: Path, skip: frozenset[str] = frozenset(), roots: Sequence[Path] | None = None) -> Iterator[Path]:
@@ -145,7 +157,7 @@ def survey_folder(folder: Path) -> Survey:
     formats, unreadable = {}, {}
     skip = _QC_FOLDERS | ({"work"} if (folder / ".nextflow").exists() else set())
     for path in walk(folder, skip):
-        formats[path] = FORMATS["unknown"]
+        formats[path] = UNKNOWN
         if Path(plain_name(path)).suffix.lower() in _SUFFIXES and not _BY_PRODUCTS.search(plain_name(path)):
             try:
                 formats[path] = identify(path)

@@ -5,20 +5,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dtu_engine.errors import InputError
-from dtu_engine.io.table import ROW_NAMES, Table, read_table
+from dtu_engine.errors import InputError, listing
+from dtu_engine.io.table import Table, name_key, read_table
 from dtu_engine.readers import columns
-from dtu_engine.readers.ids import all_distinct
+from dtu_engine.readers.ids import all_distinct, match_ids
+from dtu_engine.readers.questions import Question, named_column
 
 NO_GENE = ("", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "None", "NULL", ".", "-")
 
 _GENE_ID = r"^(?:ENS[A-Z]*G|FBgn|WBGene)\d"
+_TRANSCRIPT_ID = r"^(?:ENS[A-Z]*T|FBtr|[NX][MR]_)\d"
+_NOT_AN_ID = r"(?i)^(?:chr\w{1,4}|[-+.]|protein_coding|lncRNA|lincRNA|\w*pseudogene|\w+splice_match)$"
+_NOT_IDS = {name_key(name) for names in (*columns.DESCRIPTIONS.values(), columns.NOT_SAMPLES) for name in names}
 _MONTH = "(?:Mar|Sep|Dec|Oct|Nov|Apr|Feb)"
 _DATE = rf"^(?:\d\d?[-. ]+{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d(?:T.*)?|\d\d?[/.]\d\d?[/.]\d{{4}})$"
 
 
 def looks_like_genes(ids: pd.Series) -> bool:
     return bool(ids.head(200).str.contains(_GENE_ID).mean() > 0.5)
+
+
+def looks_like_transcripts(ids: pd.Series) -> bool:
+    return bool(ids.head(200).str.contains(_TRANSCRIPT_ID).mean() > 0.5)
 
 
 def gene_column(table: Table, column: str) -> pd.Series:
@@ -30,18 +38,23 @@ def gene_column(table: Table, column: str) -> pd.Series:
     return genes.mask(genes.isin(NO_GENE), "")
 
 
-def read_gene_map(path: Path) -> pd.DataFrame:
-    """`transcript_id` (unique), `gene_id` and `gene_name`. The header may be absent, and the gene may come first."""
-    table = read_table(path, (*columns.FEATURE, *columns.GENE, *columns.GENE_NAME, "V1"), header=None)
-    if len(table.columns) < 2 or not len(table):
-        raise InputError(f"{path} is no gene map. Give two columns, transcript_id and gene_id, and a row a transcript.")
-    transcript, gene, name = _choose_columns(table)
+def open_gene_map(path: Path, peek: bool = False) -> Table:
+    expected = (*columns.FEATURE, *columns.GENE, *columns.GENE_NAME, "V1")
+    table = read_table(path, expected, header=None, peek=peek)
+    is_named = table.find(*columns.FEATURE) and table.find(*columns.GENE)
+    return read_table(path, expected, header=None) if peek and not is_named else table
+
+
+def read_gene_map(path: Path, gene: str | None = None, counted: pd.Series | None = None) -> pd.DataFrame:
+    """`transcript_id` (unique), `gene_id` and `gene_name`. `counted` are some of the IDs that it is to be used on."""
+    table = open_gene_map(path)
+    transcript, gene, name = choose_columns(table, gene, counted)
     genes = gene_column(table, gene)
     found = pd.DataFrame(
         {"transcript_id": table.text(transcript), "gene_id": genes, "gene_name": table.text(name) if name else ""}
     )
     found["gene_name"] = found["gene_name"].mask(found["gene_name"].isin(NO_GENE), "")
-    found = found[(genes != "") & (found["transcript_id"] != "")]
+    found = found[(genes != "") & ~found["transcript_id"].isin(("", "."))]
     if not all_distinct(found["transcript_id"]):
         found = found.drop_duplicates(["transcript_id", "gene_id"])
         if len(twice := found.index[found["transcript_id"].duplicated()]):
@@ -49,17 +62,58 @@ def read_gene_map(path: Path) -> pd.DataFrame:
     return found.reset_index(drop=True)
 
 
-def _choose_columns(table: Table) -> tuple[str, str, str | None]:
-    if table.has_header:
-        name = table.find(*columns.GENE_NAME)
-        transcript, gene = table.find(*columns.FEATURE), table.find(*columns.GENE) or name
-        others = [column for column in table.columns if column not in (transcript, gene, name)]
-        others.sort(key=lambda column: column == ROW_NAMES)
-        transcript = transcript or (others.pop(0) if others else table.require("transcript_id"))
-        return transcript, gene or (others[0] if others else table.require("gene_id")), name
-    first, second, *rest = table.columns
-    ones, twos = table.text(first), table.text(second)
+def choose_columns(table: Table, gene: str | None, counted: pd.Series | None) -> tuple[str, str, str | None]:
+    """The columns of the transcripts, genes and gene names: by their names, by their values, or else by asking."""
+    if len(table.columns) < 2 or not len(table):
+        raise InputError(
+            f"{table.path} is no gene map. Give two columns, transcript_id and gene_id, and a row a transcript."
+        )
+    name = table.find(*columns.GENE_NAME)
+    gene = named_column(table, gene, "gene_column") if gene else table.find(*columns.GENE)
+    transcript = table.find(*columns.FEATURE)
+    if transcript and gene:
+        return transcript, gene, name
+    possible = [
+        column for column in table.columns if column not in (gene, name, transcript) and _may_be_ids(table, column)
+    ]
+    if transcript is None:
+        transcript = _transcript_column(table, possible, counted)
+    others = [column for column in possible if column != transcript]
+    if gene is None:
+        starts = table.text(transcript).head(200)
+        fitting = [
+            column
+            for column in others
+            if looks_like_genes(ids := table.text(column))
+            or np.mean([*map(str.startswith, starts, ids.head(200))]) > 0.9
+        ]
+        # kallisto's t2g has no header: transcript, gene, name and more. Otherwise only a lone column is beyond doubt.
+        is_plain = len(others) == 1 and (len(table.columns) - (table.columns[0] in columns.ROW_LABELS) == 2)
+        is_t2g = not table.has_header and transcript == "1" and others[:1] == ["2"]
+        gene = fitting[0] if fitting else others[0] if is_plain or is_t2g else None if others else name
+    if gene is None:
+        choices = [column for column in table.columns if column != transcript]
+        text = f"{table.path} has no column 'gene_id'. Which of {listing(choices, 12)} holds the genes (--gene-column)?"
+        raise Question(text, "gene_column", choices)
+    if not table.has_header and {transcript, gene} == {"1", "2"} and "3" in others:
+        name = "3"
+    return transcript, gene, name
+
+
+def _may_be_ids(table: Table, column: str) -> bool:
+    """Not row numbers, chromosomes, strands or biotypes."""
+    cells = table.text(column).head(200)
+    is_row_number = column in columns.ROW_LABELS and cells.str.isdigit().all()
+    is_described = name_key(column) in _NOT_IDS or cells.str.contains(_NOT_AN_ID).mean() > 0.5
+    return not (is_row_number or is_described or (len(cells) > 50 and cells.nunique() < 4))
+
+
+def _transcript_column(table: Table, possible: list[str], counted: pd.Series | None) -> str:
+    if not possible:
+        return table.require("transcript_id")
+    if counted is not None:
+        matched = {column: match_ids(counted, table.text(column).drop_duplicates()).found.sum() for column in possible}
+        if max(matched.values()):
+            return max(possible, key=matched.__getitem__)
     # RSEM and Trinity put the gene first.
-    if (looks_like_genes(ones) and not looks_like_genes(twos)) or ones.nunique() < twos.nunique():
-        first, second = second, first
-    return first, second, rest[0] if rest else None
+    return max(possible[:2], key=lambda name: (not looks_like_genes(table.text(name)), table.text(name).nunique()))

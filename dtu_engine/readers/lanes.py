@@ -17,7 +17,9 @@ WRITTEN_NAME = "sample as written"
 
 _LANE = re.compile(r"(?:_S\d+(?=_L\d{3}))?[._ -](?:L|lane|run)[._ -]?\d{1,3}(?:_R1)?(?:_001)?$", re.IGNORECASE)
 _ILLUMINA_LANE = re.compile(r"_L00\d")
-_TECHNICAL = re.compile(r"(seq|sequencing)?(lane|run|flowcell|techrep|technicalreplicate|unit)(id|name|number|date)?")
+_TECHNICAL = re.compile(
+    r"(seq|sequencing)?(lane|run|flowcell|techrep|technicalreplicate|unit)(id|name|number|date)?|(note|remark|comment)s?"
+)
 
 
 def library_of(name: str) -> str:
@@ -69,6 +71,11 @@ def find_lanes(rows: pd.DataFrame, names: Sequence[str]) -> tuple[dict[str, list
             found = rows[column].groupby(samples.to_numpy(), sort=False).agg(list).to_dict()
             return found, "sample" if column == WRITTEN_NAME else column
     needed = Counter(samples)
+    # All files may end alike, as in wt1.chr10 and ko1.chr10.
+    for ending in {name[len(samples.iloc[0]) :] for name in names if name.startswith(samples.iloc[0])}:
+        is_shared = ending.startswith((".", "_", "-")) and all(name.endswith(ending) for name in names)
+        if is_shared and samples.is_unique and known.issuperset(samples + ending):
+            return {sample: [sample + ending] for sample in samples}, "sample"
     by_library: dict[str, list[str]] = {}
     for name in names:
         if name not in needed:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -10,12 +11,24 @@ from pathlib import Path, PurePosixPath
 from dtu_engine.annotation.rows import has_rows
 from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.inputs import Inputs
-from dtu_engine.readers.folder import Source, Survey, confine, survey_folder
-from dtu_engine.readers.formats import FORMATS, Format, identify, identify_sample
+from dtu_engine.io.files import plain_name
+from dtu_engine.readers.estimates import Estimates
+from dtu_engine.readers.folder import Survey, confine, survey_folder
+from dtu_engine.readers.format import Format, Reading, Source
+from dtu_engine.readers.formats import identify, identify_sample, references, stringtie, tables
+from dtu_engine.readers.formats.alignments import ALIGNMENTS
+from dtu_engine.readers.formats.fastq import FASTQ
 from dtu_engine.readers.lanes import find_lanes, library_of
-from dtu_engine.readers.sheet import Sheet, SheetRows, find_samples, read_sheet, sheet_from_rows
-
-_NO_TABLES = ("gtf", "gff3", "flattened", "fasta", "alignments", "fastq", "salmon", "kallisto", "rsem")
+from dtu_engine.readers.questions import Question
+from dtu_engine.readers.sheet import (
+    MissingSamples,
+    Sheet,
+    SheetRows,
+    find_samples,
+    read_sheet,
+    read_sheet_table,
+    sheet_from_rows,
+)
 
 
 @dataclass(eq=False)
@@ -42,29 +55,103 @@ class Locator:
         return self.survey.sources() if self.survey else []
 
     def _found(self, role: str) -> list[Path]:
-        return self.survey.with_role(role) if self.survey else []
+        found = self.survey.with_role(role) if self.survey else []
+        return [path for path in found if path not in self.companions] if found else []
 
     def _only(self, paths: list[Path], what: str, option: str) -> Path | None:
         if len(paths) > 1:
-            raise InputError(f"There are several {what}: {listing(paths)}. Choose one (--{option}).")
+            raise Question(f"There are several {what}: {listing(paths)}. Choose one (--{option}).", option)
         return paths[0] if paths else None
+
+    def reading(self, source: Source, sheet: Sheet | None = None, peek: bool = True) -> Reading:
+        """What the source's reader is given."""
+        return Reading(self.inputs, sheet, peek, source.tables, self._other_tables, self._has_gene_map)
+
+    @cached_property
+    def _other_tables(self) -> tuple[Path, ...]:
+        found = self.survey.formats if self.survey else {}
+        paths = [path for path in found if plain_name(path).lower().endswith((".tsv", ".csv", ".txt", ".xlsx"))]
+        return (*filter(None, [self.inputs.samples]), *(path for path in paths if found[path].role != "sample"))
+
+    @property
+    def _has_gene_map(self) -> bool:
+        found = self.survey.with_role("tx2gene") if self.survey and not self.inputs.annotation else []
+        return bool(self.inputs.tx2gene or found)
+
+    @cached_property
+    def companions(self) -> list[Path]:
+        """The files that name and describe the rows and columns of the counts."""
+        with suppress(InputError):  # It is raised again where the data are read.
+            source = self.default_source
+            if find := source.format.companions:
+                return [other for path in source.tables for other in find(path, self.reading(source))]
+        return []
 
     @cached_property
     def sheet_file(self) -> Path | None:
         if self.inputs.samples or self.rows is not None:
-            return self.inputs.samples
+            return None if self.inputs.samples in self.companions else self.inputs.samples
         found = self._found("sheet")
+        found = [path for path in found if self.survey and self.survey.formats[path] is references.SHEET] or [
+            path for path in found if self._column_of_samples(path)
+        ]
         if len(found) > 1:
             found = [path for path in found if _is_valid_sheet(path)] or found
             found = [path for path in found if path.name.lower().startswith("samples.")] or found
         return self._only(found, "sample sheets", "samples")
 
+    def sample_names(self, source: Source) -> list[str]:
+        if source.table is None or source.format.samples is None:
+            return list(source.samples)
+        return source.format.samples(source.table, self.reading(source))
+
+    def _column_of_samples(self, path: Path) -> str | None:
+        """The first column of a table that holds the names of the data's samples."""
+        with suppress(InputError):
+            table, names = read_sheet_table(path), self.sample_names(self.default_source)
+            known = {*names, *map(library_of, names)}
+            return next((name for name in table.columns if table.text(name).isin(known).mean() > 0.5), None)
+        return None
+
+    @cached_property
+    def given_sheet(self) -> Sheet | None:
+        """None if the user has neither written nor confirmed one."""
+        inputs = self.inputs
+        if self.rows is not None:
+            return sheet_from_rows(self.rows, inputs.lanes)
+        if self.sheet_file is None:
+            return None
+        try:
+            return read_sheet(self.sheet_file, inputs.lanes, inputs.sample_column)
+        except Question as question:
+            if question.option != "sample_column" or inputs.sample_column:
+                raise
+            if (column := self._column_of_samples(self.sheet_file)) is None:
+                raise
+        self.notes.append(Note(text=f"The sheet's column '{column}' has the samples' names, and is taken as 'sample'."))
+        return read_sheet(self.sheet_file, inputs.lanes, column)
+
     @cached_property
     def sheet(self) -> Sheet | None:
-        """None if the user has neither written nor confirmed one."""
-        if self.rows is not None:
-            return sheet_from_rows(self.rows, self.inputs.lanes)
-        return read_sheet(self.sheet_file, self.inputs.lanes) if self.sheet_file else None
+        """The user's sheet, with what the data themselves say about their samples."""
+        return self.given_sheet if self.data.format.sheet is None else self._sheet_for(self.data)
+
+    def _sheet_for(self, source: Source) -> Sheet | None:
+        if source.table is None or source.format.sheet is None:
+            return self.given_sheet
+        return source.format.sheet(source.table, self.reading(source, self.given_sheet))
+
+    @cached_property
+    def first_rows(self) -> Estimates | None:
+        """The start of the counts, through the reader that the import uses. None for reads."""
+        data, sheet = self.data, self.sheet
+        if data.format.read is None:
+            return None
+        if sheet is None and data.table:
+            if not (names := self.sample_names(data)):
+                raise InputError(f"{data.table} has no column of numbers. Give a table with a column per sample.")
+            sheet = sheet_from_rows([{"sample": name} for name in names])
+        return data.format.read(data.files[0], self.reading(data, sheet))
 
     @cached_property
     def default_source(self) -> Source:
@@ -72,12 +159,14 @@ class Locator:
         inputs = self.inputs
         if inputs.counts:
             found = identify(inputs.counts)
-            if found.key in _NO_TABLES:
+            if found.role in ("annotation", "transcriptome") or (
+                found.role == "sample" and (found.read is None or found.header)
+            ):
                 raise InputError(
                     f"{inputs.counts} is no count table: its format is {found.label}. Give a table with a column per "
                     "sample, or name each sample's file in the sheet's column 'path'."
                 )
-            return Source(str(inputs.counts), found if found.role == "counts" else FORMATS["table"], {}, inputs.counts)
+            return Source(str(inputs.counts), found if found.role == "counts" else tables.TABLE, {}, (inputs.counts,))
         if inputs.source:
             chosen = [source for source in self.sources if source.key == inputs.source]
             if not chosen:
@@ -92,7 +181,7 @@ class Locator:
                 "(--counts) or a folder (--folder)."
             )
         for path, found in self.survey.formats.items():
-            if found.key in ("gene-estimates", "abundances", "own-models"):
+            if found.refusal:
                 raise InputError(f"Only {found.label} such as {path} were found. Add the transcript or exon counts.")
         raise InputError(
             next(iter(self.survey.unreadable.values()), "")
@@ -102,7 +191,7 @@ class Locator:
     @cached_property
     def data(self) -> Source:
         """The count table, or the files of the sheet's samples in its order."""
-        sheet = self.sheet
+        sheet = self.given_sheet
         if sheet is None or self.inputs.counts:
             return self.default_source
         if sheet.paths and not self.inputs.source:
@@ -119,21 +208,30 @@ class Locator:
             source = next((other for other in self.sources if self._has_samples(other, sheet)), source)
         if others := [other.key for other in self.sources if other.key != source.key and not self.inputs.source]:
             self.notes.append(Note(text=f"The source '{source.key}' is used. The folder also has {listing(others)}."))
+        if self.survey and self.survey.keeps_duplicates(source):
+            text = f"The libraries have UMIs, but the duplicates in '{source.key}' were not removed and add noise."
+            self.notes.append(Note(text=text, level="warning"))
         return source if source.table else self._by_name(source, sheet)
 
+    @cached_property
+    def source(self) -> Source:
+        """`data`, or where the sheet is at fault the likeliest source, so that a preview can go on."""
+        try:
+            return self.data
+        except InputError:
+            return self.default_source
+
     def unread_alignments(self, data: Source) -> str | None:
-        keys = (source.key for source in self.sources if source.format.key == "alignments")
-        return None if data.format.key == "alignments" else next(keys, None)
+        keys = (source.key for source in self.sources if source.format is ALIGNMENTS)
+        return None if data.format is ALIGNMENTS else next(keys, None)
 
     def _has_samples(self, source: Source, sheet: Sheet) -> bool:
-        from dtu_engine.readers.matrices import choose_columns, open_matrix
-
-        if source.table is None:
+        if source.table is None or source.format.read is None:
             return len(find_lanes(sheet.written, list(source.samples))[0]) == len(sheet.samples)
         try:
-            choose_columns(open_matrix(source.table, sheet, peek=True), sheet)
-        except InputError:
-            return False
+            source.format.read(source.table, self.reading(source, self._sheet_for(source)))
+        except InputError as error:  # Any other fault of a table is to be shown, and not passed over.
+            return not isinstance(error, MissingSamples)
         return True
 
     def _by_name(self, source: Source, sheet: Sheet) -> Source:
@@ -212,43 +310,57 @@ class Locator:
             places |= {shared / path: path.parts for file in below for path in (file, *file.parents) if path.parts}
         return places
 
-    def annotation_for(self, data: Format) -> Path | None:
+    @cached_property
+    def annotation(self) -> Path | None:
+        found = self._annotation(self.source.format)
+        if found is None and self.source.format is ALIGNMENTS and not self.inputs.assemble:
+            text = "Alignments are counted against gene models. Add a GTF or GFF3 annotation (--annotation)."
+            raise Question(text, "annotation")
+        return found
+
+    def _annotation(self, data: Format) -> Path | None:
         if self.inputs.annotation or self.survey is None:
             return self.inputs.annotation
-        formats = self.survey.formats
         found = [path for path in self._found("annotation") if has_rows(path, "exon", "CDS", "exonic_part")]
-        flat = [path for path in found if formats[path].key == "flattened"]
-        if data.key in ("dexseq", "qorts") and flat:
-            found = [path for path in flat if has_rows(path, "splice_site") == (data.key == "qorts")] or flat
-        elif data.role == "sample" or len(flat) < len(found):
-            found = [path for path in found if path not in flat]
-        # StringTie writes a GTF beside each sample's tables; bambu and IsoQuant add their novel isoforms to one.
-        of_samples = {path.parent for path, kind in formats.items() if kind.key == "stringtie"}
-        found = [path for path in found if path.parent not in of_samples] or found[: data.key.startswith("stringtie")]
+        if data.annotations:
+            found = data.annotations(found)
+        else:
+            found = [path for path in found if not stringtie.is_of_one_sample(path)]
+        full = [path for path in found if self.survey.formats[path] is not references.FLATTENED]
+        if full or (data.role == "sample" and data.kind not in ("exon", "exon-junction")):
+            found = full
+        # bambu and IsoQuant add their novel isoforms to the reference.
         for word in ("extendedAnnotations", "extended_annotation"):
             found = [path for path in found if word in path.name] or found
         found = [path for path in found if path.name.endswith(".filtered.gtf")] or found
-        if len(found) > 1 and data.kind in ("exon", "exon-junction", "gene"):
+        if len(found) > 1 and data.kind in ("exon", "exon-junction", "gene", "event"):
             text = f"There are several annotations ({listing(found)}), so none is used. Choose one to add gene models."
             self.notes.append(Note(text=text, level="warning"))
             return None
         return self._only(found, "annotations", "annotation")
 
-    def tx2gene_for(self, data: Source) -> Path | None:
-        if self.inputs.tx2gene or self.inputs.annotation or data.format.key == "alignments":
+    @cached_property
+    def gene_map(self) -> Path | None:
+        data = self.source
+        if self.inputs.tx2gene or self.inputs.annotation or data.format is ALIGNMENTS:
             return self.inputs.tx2gene
         if data.format.kind not in ("transcript", "unknown"):
             return None
         found = self._found("tx2gene")
-        first = data.table or next(iter(data.samples.values()))[0]
-        near = [path for path in found if first.is_relative_to(path.parent)]
+        near = [path for path in found if data.files[0].is_relative_to(path.parent)]
         return max(near, key=lambda path: len(path.parts)) if near else self._only(found, "gene maps", "tx2gene")
 
-    def transcriptome_for(self, data: Format) -> Path | None:
-        if self.inputs.transcriptome or data.key != "fastq":
+    @cached_property
+    def transcriptome(self) -> Path | None:
+        if self.inputs.transcriptome or self.source.format is not FASTQ:
             return self.inputs.transcriptome
         found = self._found("transcriptome")
         found = [path for path in found if any(word in path.name.lower() for word in ("transcript", "cdna"))] or found
+        if not found:
+            text = (
+                "FASTQ files are quantified against transcript sequences. Add a transcriptome FASTA (--transcriptome)."
+            )
+            raise Question(text, "transcriptome")
         return self._only(found, "FASTA files", "transcriptome")
 
 
@@ -265,15 +377,13 @@ def _files_in(folder: Path) -> list[Path]:
     if (folder / "quant.sf").is_file():
         return [folder / "quant.sf"]
     survey = survey_folder(folder)
-    sources = sorted(
-        (source for source in survey.sources() if source.samples), key=lambda one: list(FORMATS).index(one.format.key)
-    )
+    sources = sorted((source for source in survey.sources() if source.samples), key=lambda one: one.format.rank)
     if sources and len(set(map(library_of, sources[0].samples))) == 1:
         return sources[0].files
     if sources:
         raise InputError(f"{folder} holds the files of {len(sources[0].samples)} samples. Give each sample's own path.")
     for path, found in survey.formats.items():
-        if found.key == "gene-estimates":
+        if found.refusal:
             return [path]
     raise InputError(
         next(iter(survey.unreadable.values()), "")

@@ -10,6 +10,7 @@ from dtu_engine.io.files import plain_name
 _TOOL_ENDINGS = re.compile(
     r"""(?:(?:^|[._-])(?:
         bam|sam|cram|txt|tsv|csv|tab|sf|h5|ctab|quant|quants|results|fastq|fq|out|xlsx
+        |(?:junctions\.)?bed$|junc|matrix\.mtx|(?:filtered|raw)_feature_bc_matrix|^outs
         |sorted|sort|markdup|dedup|umi_dedup|sortedByCoord|genome|isoforms|abundance|t_data|ballgown|accepted_hits
         |counts?|transcript_counts|featurecounts|dexseq|htseq|salmon|kallisto
         |QC\.(?:exonCounts|spliceJunction).*
@@ -19,6 +20,15 @@ _TOOL_ENDINGS = re.compile(
 _MATE = re.compile(r"(?:[._-]R?|(?<=\d)R)([12])(?:_001|_val_[12])?(?:[._]trimmed)?\.f(?:ast)?q$", re.IGNORECASE)
 _LANE = re.compile(r"(?:_S\d+)?_L\d{3}$")
 _REPLICATE = re.compile(r"[._ -]*(?:(?<![a-z])(?:replicate|rep|r|br))?[._ -]*\d+$|[._ -][a-h]$", re.IGNORECASE)
+
+
+def tool_free(name: str) -> str:
+    """A file's name without what tools add to a sample's."""
+    return _TOOL_ENDINGS.sub("", name)
+
+
+def file_samples(paths: Sequence[Path]) -> dict[str, list[Path]]:
+    return {name: [path] for name, path in zip(sample_names(paths), paths, strict=True)}
 
 
 def sample_names(paths: Sequence[Path]) -> list[str]:

@@ -63,5 +63,6 @@ class IdMatch(BaseModel):
     notes: list[Note] = []
     """Each rule that was applied, with the share of the reads that it touched."""
     leftovers: dict[str, list[str]] = {}
+    leftover_totals: dict[str, int] = {}
     problem: str | None = None
     """What would stop the import."""

@@ -17,6 +17,7 @@ from dtu_engine.io.table import ROW_NAMES, Table, name_key, read_table
 from dtu_engine.readers import columns
 from dtu_engine.readers.lanes import WRITTEN_NAME, differing, find_lanes, is_of_lane, join_by_names
 from dtu_engine.readers.naming import sample_names
+from dtu_engine.readers.questions import Question, named_column
 
 MAX_SAMPLES = 10_000
 
@@ -48,13 +49,22 @@ class Sheet:
         return [row | {"path": ";".join(self.paths[row["sample"]])} for row in rows] if self.paths else rows
 
 
-def read_sheet_table(path: Path) -> Table:
-    return read_table(path, expect=("sample", "sample_id", "sample_name", *columns.CONDITION, "path"))
+class MissingSamples(InputError):
+    """The sheet names samples that the data do not have."""
 
 
-def read_sheet(path: Path, lanes: Lanes = "keep") -> Sheet:
+def read_sheet_table(path: Path, sample_column: str | None = None) -> Table:
+    """The table, with the column that the user has named headed `sample`."""
+    table = read_table(path, (*columns.SAMPLE[:3], *columns.CONDITION, "path", *filter(None, [sample_column])))
+    if sample_column is None:
+        return table
+    renamed = {table.find("sample"): "replicate", named_column(table, sample_column, "sample_column"): "sample"}
+    return replace(table, columns=[renamed.get(name, name) for name in table.columns])
+
+
+def read_sheet(path: Path, lanes: Lanes = "keep", sample_column: str | None = None) -> Sheet:
     """Read and check a sheet. Names stay text; spellings of a group that differ only in case become one."""
-    return _checked(read_sheet_table(path), lanes)
+    return _checked(read_sheet_table(path, sample_column), lanes)
 
 
 def sheet_from_rows(rows: SheetRows, lanes: Lanes = "keep") -> Sheet:
@@ -71,8 +81,10 @@ def sheet_from_rows(rows: SheetRows, lanes: Lanes = "keep") -> Sheet:
 
 def standard_names(table: Table) -> dict[str, str]:
     """The columns that serve as `sample`, `condition`, `path` and `path_2`, under those names."""
+    # Row names that are numbers name no samples, unless the data have those names too.
+    are_names = ROW_NAMES in table.columns and not table.text(ROW_NAMES).str.isdigit().all()
     found = {
-        table.find(*columns.SAMPLE[:4], ROW_NAMES, *columns.SAMPLE[4:]): "sample",
+        table.find(*columns.SAMPLE[:4], *([ROW_NAMES] if are_names else []), *columns.SAMPLE[4:]): "sample",
         table.find(*columns.CONDITION): "condition",
         table.find(*columns.PATH): "path",
         table.find(*columns.MATE): "path_2",
@@ -86,13 +98,19 @@ def _checked(table: Table, lanes: Lanes) -> Sheet:
     table = _with_sample_names(_with_runs_as_samples(table))
     roles = standard_names(table)
     if "sample" not in roles.values():
-        table.require("sample")
+        choices = [name for name in table.columns if name not in roles]
+        text = f"{table.path} has no column 'sample'. Its columns are {listing(table.columns, 8)}."
+        raise Question(f"{text} Say which of them names the samples (--sample-column).", "sample_column", choices)
     source = {name: column for column, name in roles.items()}
     notes = [
         Note(text=f"The sheet's column '{column}' is taken as '{name}'.")
         for column, name in roles.items()
         if name in ("sample", "condition") and name_key(column) != name and column != ROW_NAMES
     ]
+    if table.encoding != "utf-8":
+        notes.append(
+            Note(text=f"{table.path} is not UTF-8 and was read as {table.encoding}. Check its accented letters.")
+        )
     frame = table.frame().drop(columns=[ROW_NAMES] if ROW_NAMES not in roles else [], errors="ignore")
     frame = frame.rename(columns=roles).apply(lambda column: column.str.replace("\xa0", " "))
     if "condition" in frame and (frame["condition"] == "").all() and set(frame) - {*roles.values()}:
@@ -164,6 +182,7 @@ def one_spelling(column: pd.Series, path: Path, notes: list[Note]) -> pd.Series:
     for value in column.unique():
         key = " ".join(unicodedata.normalize("NFKC", value).casefold().rstrip(".").split())
         spellings.setdefault(key, []).append(value)
+    usual: dict[str, str] = {}
     for key, forms in spellings.items():
         if len(forms) == 1:
             continue
@@ -176,8 +195,8 @@ def one_spelling(column: pd.Series, path: Path, notes: list[Note]) -> pd.Series:
                 "group, or give them clearly different names."
             )
         notes.append(Note(text=f"In the sheet's column '{column.name}', {listing(forms)} are read as one value."))
-        column = column.replace(forms[1:], forms[0])
-    return column
+        usual |= dict.fromkeys(forms[1:], forms[0])
+    return column.map(usual).fillna(column).astype("str") if usual else column
 
 
 def find_samples(sheet: Sheet, names: Sequence[str], where: str) -> tuple[dict[str, list[str]], list[Note]]:
@@ -200,7 +219,7 @@ def find_samples(sheet: Sheet, names: Sequence[str], where: str) -> tuple[dict[s
     hint = f"It has {listing(spare or names, 8)}." if names else "It has no samples."
     if likely:
         hint = f"Perhaps R or a spreadsheet changed the names: {', '.join(likely[:8])}."
-    raise InputError(
+    raise MissingSamples(
         f"{sheet.name} names {listing(missing)}, which {where} does not have. {hint} "
         "Write the names alike in both, or take those samples out of the sheet."
     )

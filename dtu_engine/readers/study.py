@@ -1,9 +1,8 @@
 """Reading a study: from the files that a lab brought to a Dataset."""
 
 import functools
-import pkgutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,55 +17,54 @@ from dtu_engine.counting import scaling
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.import_report import ImportReport
+from dtu_engine.import_report import MAX_LISTED, ImportReport
 from dtu_engine.inputs import Inputs, ReadOptions
 from dtu_engine.io.files import checksum
 from dtu_engine.readers.estimates import Estimates, join_samples
-from dtu_engine.readers.features import Described, Reference, describe
-from dtu_engine.readers.folder import Source
+from dtu_engine.readers.features import Described, Reference, declared_kind, describe
+from dtu_engine.readers.format import Reading, Source
+from dtu_engine.readers.formats.alignments import ALIGNMENTS
+from dtu_engine.readers.formats.fastq import FASTQ, quantify
 from dtu_engine.readers.gene_map import read_gene_map
+from dtu_engine.readers.genes import are_their_own_genes, group_lone_transcripts, split_copies
 from dtu_engine.readers.lanes import joined_report, lanes_note
 from dtu_engine.readers.locate import Locator
-from dtu_engine.readers.matrices import read_matrix
 from dtu_engine.readers.preview import IdMatch, Preview
+from dtu_engine.readers.previewing import preview_files
 from dtu_engine.readers.quality import with_quality
 from dtu_engine.readers.sheet import Sheet, SheetRows
 
 MAX_MATCHED_TABLE_BYTES = 100 * 2**20
 
-_SAMPLE_READERS = {
-    "salmon": "quantifiers:read_salmon",
-    "kallisto": "quantifiers:read_kallisto",
-    "rsem": "quantifiers:read_rsem",
-    "stringtie": "quantifiers:read_stringtie",
-    "oarfish": "quantifiers:read_oarfish",
-    "featurecounts": "matrices:read_featurecounts_sample",
-    "star": "counters:read_star",
-} | dict.fromkeys(("dexseq", "qorts", "isoquant", "pairs"), "counters:read_pairs")
-
 
 def read_study(
-    inputs: Inputs, runtime: Runtime | None = None, sheet: SheetRows | None = None, roots: Sequence[Path] | None = None
+    inputs: Inputs,
+    runtime: Runtime | None = None,
+    sheet: SheetRows | None = None,
+    roots: Sequence[Path] | None = None,
+    check_sheet: Callable[[pd.DataFrame], object] | None = None,
 ) -> Dataset:
     """Read the files that `inputs` names, and look for the others in its folder.
 
     `sheet` holds rows that replace the sample sheet. `inputs.annotation` may be a folder that `Annotation.save` wrote.
     With `roots`, even an empty list, the study is confined: a sheet's paths must stay within `inputs.folder`, and
     links there may lead only into that folder or the roots. The paths in `inputs` itself are trusted.
+    `check_sheet` may refuse the samples before any long reading starts.
     """
     with _opened(inputs) as inputs:
-        dataset = _read(Locator(inputs, sheet, roots), runtime or Runtime())
+        locator = Locator(inputs, sheet, roots)
+        if check_sheet:
+            check_sheet(_required_sheet(locator).samples)
+        dataset = _read(locator, runtime or Runtime())
         _shorten_names(dataset.report, inputs)
         return dataset
 
 
 def preview_study(inputs: Inputs, sheet: SheetRows | None = None, roots: Sequence[Path] | None = None) -> Preview:
     """Look at the first bytes of the files only. Bad input does not raise; it is listed under `problems`."""
-    from dtu_engine.readers.glance import glance
-
     try:
         with _opened(inputs) as inputs:
-            return glance(Locator(inputs, sheet, roots), functools.partial(as_known, inputs=inputs))
+            return preview_files(Locator(inputs, sheet, roots), functools.partial(as_known, inputs=inputs))
     except InputError as error:
         return Preview(problems=[str(error)])
 
@@ -86,23 +84,24 @@ def match_study(inputs: Inputs, sheet: SheetRows | None = None, roots: Sequence[
 
 
 def _match(locator: Locator) -> IdMatch:
-    inputs, sheet, data = locator.inputs, _required_sheet(locator), locator.data
-    annotation_file, map_file = locator.annotation_for(data.format), locator.tx2gene_for(data)
-    if data.format.key == "fastq" or not (annotation_file or map_file):
+    sheet, data = _required_sheet(locator), locator.data
+    if data.format is FASTQ or not (locator.annotation or locator.gene_map):
         return IdMatch()
-    if data.table and data.table.stat().st_size > MAX_MATCHED_TABLE_BYTES:
+    if sum(path.stat().st_size for path in data.tables) > MAX_MATCHED_TABLE_BYTES:
         return IdMatch(notes=[Note(text="The count table is large, so its IDs are matched only by the import.")])
-    reference = _read_reference(annotation_file, map_file, locator, SERIAL)
-    report = ImportReport(notes=describe_loci(reference.annotation) if reference.annotation else [])
-    if data.format.key == "alignments":
+    report = ImportReport()
+    reference = _read_reference(locator, report, SERIAL)
+    if data.format is ALIGNMENTS:
         from dtu_engine.counting.alignments import check_alignments
 
         notes = report.notes + check_alignments(data.samples, reference.annotation)
         return IdMatch(basis="the headers of the alignments", notes=notes)
     data = replace(data, samples=dict(list(data.samples.items())[:1]))
-    _to_counts(_read_estimates(data, sheet, inputs, SERIAL), data, reference, inputs, report)
+    _to_counts(
+        _read_estimates(data, locator.reading(data, sheet, False), SERIAL), data, reference, locator.inputs, report
+    )
     basis = "the count table" if data.table else f"the sample {listing(data.samples)}"
-    return IdMatch(basis=basis, notes=report.notes, leftovers=report.leftovers)
+    return IdMatch(basis=basis, notes=report.notes, leftovers=report.leftovers, leftover_totals=report.leftover_totals)
 
 
 def as_known(text: str, inputs: Inputs) -> str:
@@ -153,32 +152,25 @@ def _required_sheet(locator: Locator) -> Sheet:
 
 def _read(locator: Locator, runtime: Runtime) -> Dataset:
     inputs, sheet, data = locator.inputs, _required_sheet(locator), locator.data
-    annotation_file, map_file = locator.annotation_for(data.format), locator.tx2gene_for(data)
-    fasta = locator.transcriptome_for(data.format)
-    if inputs.assemble and data.format.key != "alignments":
+    if inputs.assemble and data.format is not ALIGNMENTS:
         raise InputError("Isoforms are assembled (--assemble) from alignments only. Leave that out, or give BAM files.")
-    if annotation_file is None and data.format.key == "alignments" and not inputs.assemble:
-        raise InputError("Alignments are counted against gene models. Add a GTF or GFF3 annotation (--annotation).")
+    named = [locator.sheet_file, locator.annotation, locator.gene_map, locator.transcriptome, *locator.companions]
+    report = ImportReport(format=data.format.label, unread_alignments=locator.unread_alignments(data))
+    report.notes = sheet.notes + locator.notes
     runtime.report(0, "Reading the annotation")
-    reference = _read_reference(annotation_file, map_file, locator, runtime)
-    named = [locator.sheet_file, annotation_file, map_file, fasta, data.table]
-    if data.format.key not in ("alignments", "fastq"):
-        named += data.files
-    report = ImportReport(format=data.format.label, has_annotation=reference.annotation is not None)
-    report.unread_alignments = locator.unread_alignments(data)
-    report.notes = sheet.notes + locator.notes + (describe_loci(reference.annotation) if reference.annotation else [])
+    reference = _read_reference(locator, report, runtime)
+    named += data.files if data.format.read else []
     report.checksums = {str(path): checksum(path) for path in named if path and path.is_file()}
-    if data.format.key == "alignments":
+    if data.format is ALIGNMENTS:
         return _from_alignments(locator, sheet, reference, report, runtime.stage(0.05, 1, "Reading the alignments"))
     if inputs.quantifications:
         raise InputError("Quantifications (--quantifications) guide the prefilter of alignments only. Leave them out.")
     stage = runtime.stage(0.1, 0.9, "Reading the counts")
-    if data.format.key == "fastq":
-        from dtu_engine.readers.fastq import quantify
-
-        estimates, reference = quantify(data.samples, fasta, reference, inputs, stage, report)
+    if data.format is FASTQ:
+        assert locator.transcriptome is not None
+        estimates, reference = quantify(data.samples, locator.transcriptome, reference, inputs, stage, report)
     else:
-        estimates = _read_estimates(data, sheet, inputs, stage)
+        estimates = _read_estimates(data, locator.reading(data, sheet, peek=False), stage)
     runtime.report(0.9, "Matching the IDs")
     counts, annotation = _to_counts(estimates, data, reference, inputs, report)
     if report.unread_alignments and annotation is not None and counts.kind == "transcript":
@@ -186,46 +178,68 @@ def _read(locator: Locator, runtime: Runtime) -> Dataset:
     return Dataset(sheet.samples, counts, None, annotation, report)
 
 
-def _read_reference(
-    annotation_file: Path | None, map_file: Path | None, locator: Locator, runtime: Runtime
-) -> Reference:
-    gene_map = read_gene_map(map_file) if map_file else None
-    if annotation_file is None:
+def _read_reference(locator: Locator, report: ImportReport, runtime: Runtime) -> Reference:
+    gene_map = None
+    if locator.gene_map:
+        first = locator.first_rows
+        gene_map = read_gene_map(locator.gene_map, locator.inputs.gene_column, first and first.features["feature_id"])
+    if locator.annotation is None:
         return Reference(gene_map=gene_map)
+    annotation, bins = _read_annotation(locator.annotation, locator, runtime)
+    if gene_map is None and bins is None and _takes_genes_from(annotation, locator):
+        annotation, notes = group_lone_transcripts(annotation, locator.inputs)
+        report.notes += notes
+    report.has_annotation = True
+    report.notes += describe_loci(annotation)
+    return Reference(annotation, bins, gene_map)
+
+
+def _takes_genes_from(annotation: Annotation, locator: Locator) -> bool:
+    """Whether an annotation with no genes of its own is all that there is to group the features."""
+    table = annotation.transcripts
+    if not are_their_own_genes(table["transcript_id"], table["gene_id"]):
+        return False
+    features = first.features if (first := locator.first_rows) else pd.DataFrame()
+    return "gene_id" not in features or are_their_own_genes(features["feature_id"], features["gene_id"])
+
+
+def _read_annotation(
+    annotation_file: Path, locator: Locator, runtime: Runtime
+) -> tuple[Annotation, pd.DataFrame | None]:
+    """The gene models, and the bins if the file is a flattened one."""
     folder = locator.inputs.folder
     uploaded = locator.roots is not None and folder is not None and annotation_file.is_relative_to(folder)
     if (annotation_file / "parts.json").is_file() and not uploaded:
-        return Reference(Annotation.load(annotation_file), None, gene_map)
+        return Annotation.load(annotation_file), None
     from dtu_engine.annotation import flattened, read, rows
 
     if rows.find_dialect(annotation_file) != "flattened":
-        return Reference(read.read_annotation(annotation_file, runtime), None, gene_map)
+        return read.read_annotation(annotation_file, runtime), None
     bins = flattened.read_bins(annotation_file)
-    return Reference(flattened.bins_as_annotation(bins), bins, gene_map)
+    return flattened.bins_as_annotation(bins), bins
 
 
-def _read_estimates(data: Source, sheet: Sheet, options: ReadOptions, runtime: Runtime) -> Estimates:
+def _read_estimates(data: Source, reading: Reading, runtime: Runtime) -> Estimates:
+    read = data.format.read
+    assert read is not None
     if data.table:
-        return read_matrix(data.table, sheet, data.format)
-    read = pkgutil.resolve_name(f"dtu_engine.readers.{_SAMPLE_READERS[data.format.key]}")
-    return join_samples(data.samples, lambda path: read(path, options), data.format.omits_zeros, runtime)
+        return read(data.table, reading)
+    return join_samples(data.samples, lambda path: read(path, reading), data.format.omits_zeros, runtime)
 
 
 def _to_counts(
     estimates: Estimates, data: Source, reference: Reference, options: ReadOptions, report: ImportReport
 ) -> tuple[Counts, Annotation | None]:
     """Assign genes, scale, set aside what has no gene, and write what was done into the report."""
-    if data.format.key == "qorts":
-        _take_gene_totals(estimates)
     arrays, samples = estimates.arrays, [sample.sample for sample in estimates.reports]
-    where = str(data.table or next(iter(data.samples.values()))[0])
+    where = str(data.files[0])
     _refuse_empty(estimates, where)
-    kind = data.format.kind if data.format.kind != "unknown" else estimates.kind
-    if options.features and (data.table or kind == "unknown"):
-        kind = options.features
-    elif options.features not in (None, kind):
+    kind = declared_kind(estimates, data, options)
+    if options.features not in (None, kind):
         report.notes.append(Note(text=f"The rows of {data.format.label} are known, so 'features' is not used."))
-    found = describe(estimates.features, arrays["reads"].sum(axis=1), kind, reference, where)
+    found = describe(estimates, kind, reference, where)
+    found.annotation, notes = split_copies(found.features, found.annotation)
+    found.notes += notes
     report.scaling = _scale(estimates, found, data, options)
 
     features = found.features
@@ -250,19 +264,9 @@ def _to_counts(
     report.samples = [joined_report(name, [by_lane[lane] for lane in own]) for name, own in estimates.lanes.items()]
     report.has_bootstraps = "variance" in layers
     report.notes += lanes_note(estimates.lanes) + estimates.notes + found.notes
-    report.leftovers = found.leftovers
+    report.leftovers = {heading: ids.head(MAX_LISTED).tolist() for heading, ids in found.leftovers.items()}
+    report.leftover_totals = {heading: len(ids) for heading, ids in found.leftovers.items()}
     return counts, found.annotation
-
-
-def _take_gene_totals(estimates: Estimates) -> None:
-    """QoRTs puts each gene's total (`:A000`) among its bins. It becomes the denominator of their usage."""
-    ids, reads = estimates.features["feature_id"], estimates.arrays["reads"]
-    is_bin = ~ids.str.contains(r":A\d+$").to_numpy()
-    gene = pd.factorize(ids.str.replace(r":[^:]*$", "", regex=True))[0]
-    # QoRTs counts genes more strictly than bins, so a bin may pass its gene's total.
-    totals = pd.DataFrame(reads).groupby(gene).max().to_numpy()
-    estimates.features = estimates.features[is_bin].reset_index(drop=True)
-    estimates.arrays = {"reads": reads[is_bin]} | ({} if is_bin.all() else {"total": totals[gene[is_bin]]})
 
 
 def _refuse_empty(estimates: Estimates, where: str) -> None:
@@ -278,6 +282,8 @@ def _refuse_empty(estimates: Estimates, where: str) -> None:
 def _scale(estimates: Estimates, found: Described, data: Source, options: ReadOptions) -> str | None:
     """Put `values` among the arrays, and say what they are."""
     arrays = estimates.arrays
+    if "values" in arrays:
+        return None
     if "abundance" in arrays and options.scaling != "none" and not data.format.long_reads:
         scaling.scale(arrays, found.features["gene_id"], options.scaling)
         return scaling.LABELS[options.scaling]
@@ -286,14 +292,10 @@ def _scale(estimates: Estimates, found: Described, data: Source, options: ReadOp
     if "unscaled" in arrays:
         arrays["reads"] = arrays.pop("unscaled")
         return "as scaled by 'dtu count'"
+    if estimates.scaling:
+        return estimates.scaling
     if data.format.long_reads:
         return "long reads, no length correction"
-    if data.format.key in ("nf-core", "stringtie-table") and options.scaling != "none":
-        text = (
-            "These counts are not scaled by length, so usage is a share of reads and long isoforms seem more used. "
-            "For shares of molecules, add the TPM table or use the per-sample files."
-        )
-        found.notes.append(Note(text=text, level="warning"))
     return scaling.LABELS["none"] if had_abundance or data.format.kind == "transcript" else None
 
 
@@ -308,6 +310,9 @@ def _from_alignments(
             inputs, sheet, reference, report, runtime.stage(0, 0.1, "Reading the estimates")
         )
         runtime = runtime.stage(0.1, 1, "Reading the alignments")
+    else:
+        annotation, notes = split_copies(None, annotation)
+        report.notes += notes
     files = locator.data.samples
     if inputs.assemble:
         from dtu_engine.assembly.study import read_and_assemble
@@ -332,12 +337,12 @@ def _read_guide(
     own = Inputs(folder=place) if place.is_dir() else Inputs(counts=place)
     named = replace(sheet, paths={}, notes=[])
     finder = Locator(own)
-    finder.sheet = named
+    finder.given_sheet = named
     finder.sources = [source for source in finder.sources if source.format.kind == "transcript" or source.table]
-    finder.sources = [source for source in finder.sources if source.format.key != "fastq"]
+    finder.sources = [source for source in finder.sources if source.format is not FASTQ]
     data = finder.data
     options = inputs.model_copy(update={"features": "transcript"})
-    estimates = _read_estimates(data, named, options, runtime)
+    estimates = _read_estimates(data, replace(finder.reading(data, named, False), options=options), runtime)
     counts, annotation = _to_counts(estimates, data, Reference(reference.annotation), options, report)
     report.notes.append(Note(text=f"Isoform usage for the prefilter comes from the {data.format.label} estimates."))
     return counts, annotation

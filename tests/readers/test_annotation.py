@@ -117,7 +117,13 @@ def test_an_assembled_locus_is_split_by_reference_gene(tmp_path, attribute):
     text += gtf_row("C1", "MSTRG.2", 5000, 6000, more=f' {attribute} "C";')
     annotation = read_annotation(write(tmp_path / "merged.gtf", text))
     genes = {name: model[0] for name, model in models(annotation).items()}
-    assert genes == {"A1": "A", "MSTRG.1.3": "A", "B1": "B", "MSTRG.1.4": "MSTRG.1", "C1": "MSTRG.2"}
+    assert genes == {
+        "A1": "A",
+        "MSTRG.1.3": "A",
+        "B1": "B",
+        "MSTRG.1.4": "MSTRG.1",
+        "C1": "C" if attribute == "ref_gene_id" else "MSTRG.2",
+    }
     assert models(annotation)["B1"][-1] == [(899, 1500)]
     assert "split by gene: 'MSTRG.1'" in describe_loci(annotation)[0].text
 

@@ -20,9 +20,12 @@ from dtu_engine.io.files import checksum, decode, open_bytes, read_head
 from dtu_engine.io.storage import load_parts, save_parts
 from dtu_engine.readers.estimates import Estimates, join_samples
 from dtu_engine.readers.features import Reference
+from dtu_engine.readers.format import Format, Rank, Reading
+from dtu_engine.readers.formats.kallisto import read_kallisto
 from dtu_engine.readers.ids import match_ids
-from dtu_engine.readers.naming import mate_of
-from dtu_engine.readers.quantifiers import ASSIGNED, read_kallisto
+from dtu_engine.readers.naming import fastq_samples, mate_of
+from dtu_engine.readers.quantifiers import ASSIGNED
+from dtu_engine.readers.questions import Question
 
 MAX_TRANSCRIPT_BASES = 2_000_000
 MAX_FASTA_BYTES = 10 * 10**9
@@ -46,6 +49,12 @@ def find_kallisto() -> str:
 def names_genes(fasta: Path) -> bool:
     """Whether the headers name each transcript's gene, as those of Ensembl and GENCODE do."""
     return bool(_GENE_IN_HEADER.search(decode(read_head(fasta).split(b"\n")[0], fasta)))
+
+
+def without_genes(fasta: Path) -> Question:
+    return Question(
+        f"{fasta} names no genes. Add an annotation (--annotation) or a gene map (--tx2gene).", "annotation"
+    )
 
 
 def as_pairs(files: Sequence[Path]) -> list[Path] | None:
@@ -87,15 +96,13 @@ def _first_read(path: Path) -> bytes:
 
 def quantify(
     samples: Mapping[str, list[Path]],
-    fasta: Path | None,
+    fasta: Path,
     reference: Reference,
     options: ReadOptions,
     runtime: Runtime,
     report: ImportReport,
 ) -> tuple[Estimates, Reference]:
     """Check everything that is quick to check, then index and quantify. The FASTA may add a gene map."""
-    if fasta is None:
-        raise InputError("FASTQ files are quantified against transcript sequences. Add a FASTA (--transcriptome).")
     kallisto = find_kallisto()
     arguments = {name: _read_arguments(files, options) for name, files in samples.items()}
     reference = _with_genes(reference, _read_headers(fasta), fasta)
@@ -153,7 +160,7 @@ class _Kallisto:
             # Many builds lack HDF5, and then keep the bootstraps only as plain text.
             settings = ["-i", self.index, "-o", out, "-b", self.options.fastq_bootstraps, "--plaintext"]
             _run([self.program, "quant", *settings, *arguments], f"quantify '{name}'")
-            return read_kallisto(Path(out, "abundance.tsv"), self.options)
+            return read_kallisto(Path(out, "abundance.tsv"), Reading(self.options))
 
 
 def _poor(estimates: Estimates) -> list[Note]:
@@ -168,9 +175,10 @@ def _read_arguments(files: list[Path], options: ReadOptions) -> list[object]:
     if pairs := as_pairs(files):
         return [*strand, *pairs]
     if options.fragment_length is None:
-        raise InputError(
+        raise Question(
             f"{files[0]} is single-end, so kallisto cannot learn the fragment length from it. "
-            "Set the library's mean, as in --fragment-length 200."
+            "Set the library's mean, as in --fragment-length 200.",
+            "fragment_length",
         )
     single = ["--single", "-l", options.fragment_length, "-s", options.fragment_sd]
     return [*strand, *single, *files]
@@ -227,7 +235,7 @@ def _with_genes(reference: Reference, headers: list[str], fasta: Path) -> Refere
         return reference
     genes = [(found[1] or found[2]) if (found := _GENE_IN_HEADER.search(header)) else "" for header in headers]
     if not any(genes):
-        raise InputError(f"{fasta} names no genes. Add an annotation (--annotation) or a gene map (--tx2gene).")
+        raise without_genes(fasta)
     if "|" in ids[0]:
         return reference  # GENCODE's names are taken apart like those in any quantification.
     names = [found[1] if (found := _NAME_IN_HEADER.search(header)) else "" for header in headers]
@@ -252,3 +260,22 @@ def _run(command: Sequence[object], purpose: str, folder: Path | None = None) ->
         cause = " ".join(said[:3])[:300] or f"it ended with status {done.returncode}, perhaps for lack of memory"
         raise InputError(f"kallisto could not {purpose}: {cause}. Check that the reads and the FASTA belong together.")
     return done.stdout
+
+
+def _check(samples: dict[str, list[Path]], options: ReadOptions) -> None:
+    for files in samples.values():
+        _read_arguments(files, options)
+    find_kallisto()
+
+
+FASTQ = Format(
+    "fastq",
+    "FASTQ, quantified by kallisto",
+    "sample",
+    lambda head: head.start.startswith(b"@"),
+    kind="transcript",
+    rank=Rank.SEQUENCED,
+    options=("scaling", "strand", "fragment_length", "fragment_sd", "fastq_bootstraps"),
+    name_files=fastq_samples,
+    check=_check,
+)
