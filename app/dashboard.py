@@ -15,7 +15,6 @@ import app.pages
 from app.components.actions import action_parts
 from app.components.layout import empty_state, error_state, link_button, stack
 from app.components.plot import export_dialog
-from app.components.sheet_editor import KEPT_EDITS
 from app.components.top_bar import top_bar
 from app.routing import (
     CALLBACKS,
@@ -85,7 +84,6 @@ def _frame() -> Component:
     return dmc.MantineProvider(
         [
             *(dcc.Store(id=name) for name in ("route", "command", "title")),
-            dcc.Store(id=KEPT_EDITS, storage_type="session"),
             html.Header(id="top-bar", className="top-bar"),
             html.Main(id="page"),
             dmc.NotificationContainer(id="notifications", position="bottom-right", limit=3),

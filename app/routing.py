@@ -14,6 +14,7 @@ from dash.exceptions import PreventUpdate
 from pydantic import BaseModel, ValidationError, create_model
 
 from backend.context import Context, current_context
+from backend.errors import Outdated
 from backend.wording import problem_in_words
 from dtu_engine.errors import InputError
 
@@ -108,6 +109,10 @@ def callback(*dependencies: Any, **options: Any) -> Callable[[Function], Functio
                 return function(current_context(), *arguments, **named)
             except PreventUpdate:
                 raise
+            except Outdated as error:
+                notify(str(error), "warning")
+                redraw()
+                raise PreventUpdate from None
             except Exception as error:
                 notify(in_words(error), "error")
                 raise PreventUpdate from None
@@ -143,10 +148,9 @@ def _as_labelled(found: re.Match[str]) -> str:
     return f"'{_LABELS[found[1]]}'" if found[1] in _LABELS else found[0]
 
 
-def form_labels(labels: dict[str, str]) -> dict[str, str]:
-    """Make messages call these fields what their form calls them. Returns the labels, to draw the form with."""
+def form_labels(labels: dict[str, str]) -> None:
+    """Make messages call these fields what their form calls them."""
     _LABELS.update(labels)
-    return labels
 
 
 def url(*parts: object, **query: Any) -> str:
@@ -191,7 +195,8 @@ def set_title(title: str) -> None:
 
 
 def notify(message: str, level: str = "success") -> None:
-    """From a callback: show a passing message. `level` is success or error."""
-    look = {"color": "red", "autoClose": 15000} if level == "error" else {"color": "brand", "autoClose": 4000}
+    """From a callback: show a passing message. `level` is success, warning or error."""
+    colour = {"error": "red", "warning": "yellow"}.get(level, "brand")
+    look = {"color": colour, "autoClose": 4000 if level == "success" else 15000}
     note = {"action": "show", "id": message, "message": message, "className": f"notification-{level}", **look}
     dash.set_props("notifications", {"sendNotifications": [note]})

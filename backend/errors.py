@@ -33,6 +33,10 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class Outdated(Conflict):
+    """What the caller was shown has been changed elsewhere since. A page is then drawn again."""
+
+
 class WrongVersion(Refusal):
     status = 412
     code = "unsupported_version"

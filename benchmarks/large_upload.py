@@ -1,4 +1,4 @@
-"""A large upload over a connection that keeps dropping: its bytes, its speed and the server's memory.
+"""A large upload through nginx with HTTPS, over a connection that keeps dropping: its bytes, speed and memory.
 
 DTU_BENCH_UPLOAD_GB sets the size.
 """
@@ -14,7 +14,8 @@ import httpx
 import psutil
 
 from benchmarks._site import serve
-from benchmarks.harness import Bench, Figure
+from benchmarks.harness import Bench, Figure, Missing
+from tests.backend.proxy import NGINX, behind_nginx, public_url
 
 PIECE = 10**6
 DROPS = 10
@@ -33,8 +34,18 @@ def measure(bench: Bench) -> Iterator[Figure]:
         if end < size:
             raise ConnectionAbortedError
 
-    with serve(bench) as server:
-        api, process, started = server.api, psutil.Process(server.process.pid), time.perf_counter()
+    if not NGINX:
+        raise Missing("nginx is not installed")
+    url = public_url()
+    with (
+        serve(bench, public_url=url) as server,
+        behind_nginx(url, server.url, server.data_dir.parent.resolve()) as visitor,
+    ):
+        api, process, started = (
+            visitor.set_up(server.setup_code),
+            psutil.Process(server.process.pid),
+            time.perf_counter(),
+        )
         upload, before = api.announce("large.bam", size).raise_for_status().json()["id"], process.memory_info().rss
         peak, requests = before, 0
         while (offset := int(api.head(f"/uploads/{upload}").headers["Upload-Offset"])) < size:

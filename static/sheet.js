@@ -4,14 +4,31 @@
   const definitions = () => grid().getColumnDefs().filter((definition) => definition.field);
   const set = (id, props) => dash_clientside.set_props(id, props);
 
-  function publish(dropped = []) {
-    const [fields, rows] = [definitions().map((definition) => definition.field), []];
+  const KEY = " row"; // See app/components/sheet_edits.py.
+  const store = () => document.querySelector(".sheet").dataset.store;
+  let isTyping = false;
+
+  function publish(dropped = [], added = []) {
+    const [fields, rows] = [[...definitions().map((definition) => definition.field), ...added], []];
     // The order of the file, however the grid is sorted: the first group is the default reference.
     grid().forEachLeafNode((node) => {
-      if (!dropped.includes(node)) rows.push(Object.fromEntries(fields.map((field) => [field, node.data[field] ?? ""])));
+      const own = KEY in node.data ? [...fields, KEY] : fields;
+      if (!dropped.includes(node)) rows.push(Object.fromEntries(own.map((field) => [field, node.data[field] ?? ""])));
     });
-    set(document.querySelector(".sheet").dataset.store, { data: rows });
+    isTyping = false;
+    set(store(), { data: rows });
     return rows;
+  }
+
+  // The grid tells of an edit only a moment later, so a click on Run or Save would overtake it.
+  function finishTyping({ target }) {
+    if (!isTyping || target.closest?.(".sheet") || !document.querySelector(".sheet")) return;
+    grid().stopEditing();
+    publish();
+  }
+  document.addEventListener("click", finishTyping, true);
+  for (const type of ["input", "keydown"]) {
+    document.addEventListener(type, ({ target }) => (isTyping ||= Boolean(target.closest?.(".sheet"))), true);
   }
 
   function ticked() {
@@ -24,6 +41,7 @@
     fill(column, value) {
       for (const node of ticked()) node.setDataValue(column, value ?? "");
       grid().deselectAll();
+      publish();
     },
     remove() {
       const nodes = ticked();
@@ -39,10 +57,12 @@
       set("sheet-grid", { columnDefs });
       set("sheet-column", { data: [...fields.filter((field) => !["sample", "path"].includes(field)), name], value: name });
       set("sheet-new-column", { value: "" });
+      publish([], [name]);
     },
+    undo: () => set(store(), { data: [] }),
   };
 
-  dtu.editSheet = (_fill, _remove, _add, changes, ...values) => {
+  dtu.editSheet = (_fill, _remove, _add, _undo, changes, ...values) => {
     const { triggered, triggered_id: id } = dash_clientside.callback_context;
     if (id === "sheet-grid" && changes) publish();
     else if (triggered[0]?.value) tools[id.replace("sheet-", "")](...values);
@@ -64,5 +84,6 @@
       const node = grid().getDisplayedRowAtIndex(corner.rowIndex + line);
       values.forEach((value, at) => columns[at]?.isCellEditable(node) && node.setDataValue(columns[at], value));
     });
+    publish();
   });
 })();

@@ -38,29 +38,22 @@
     throw new Refused(words || `The server refused it (status ${response.status}).`);
   }
 
-  const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
-
-  // The upload's address and offset: where an earlier attempt at the very same file stopped, or else a new one.
-  async function open(batch, { file, path }) {
-    const key = `dtu-upload ${JSON.stringify([batch.id, path, file.size, file.lastModified])}`;
-    const known = localStorage.getItem(key);
-    if (known) {
-      const response = await send("HEAD", known, {});
-      if (response.status < 300) return { key, address: known, offset: +response.getResponseHeader("Upload-Offset") };
+  // Tries again for as long as the connection is lost. A refusal is thrown.
+  async function persist(batch, attempt) {
+    for (let wait = 500, isRetry = false; !batch.stop.signal.aborted; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
+      try {
+        return await attempt(isRetry);
+      } catch (error) {
+        if (error instanceof Refused) throw error;
+        isRetry = batch.isCutOff = !batch.stop.signal.aborted;
+        if (isRetry) await new Promise((resume) => setTimeout(resume, wait));
+      }
     }
-    const metadata = Object.entries({ filename: file.name, relativePath: path, batch: batch.id });
-    const headers = {
-      "Upload-Length": file.size,
-      "Upload-Metadata": metadata.map(([name, value]) => `${name} ${base64(value)}`).join(","),
-    };
-    const address = accepted(await send("POST", dtu.url("api/uploads"), headers)).getResponseHeader("Location");
-    localStorage.setItem(key, address);
-    return { key, address, offset: 0 };
   }
 
-  async function transfer(batch, entry) {
-    let { key, address, offset } = await open(batch, entry);
-    const { file } = entry;
+  async function transfer(batch, entry, isRetry) {
+    const [{ file }, address] = [entry, dtu.url(`api/uploads/${entry.id}`)];
+    let offset = isRetry ? +accepted(await send("HEAD", address, {})).getResponseHeader("Upload-Offset") : entry.sent;
     for (let piece = FIRST_PIECE; offset < file.size; piece = Math.min(4 * piece, LARGEST_PIECE)) {
       const body = file.slice(offset, offset + piece);
       // To a request, a file that has gone looks like a dropped connection, which would be retried for ever.
@@ -68,73 +61,90 @@
         throw new Refused("It was moved or changed while it was being sent. Add it again.");
       });
       const headers = { "Upload-Offset": offset, "Content-Type": "application/offset+octet-stream" };
-      const onProgress = (bytes) => Object.assign(entry, { sent: offset + bytes, waiting: false });
+      const onProgress = (bytes) => ([entry.sent, batch.isCutOff] = [offset + bytes, false]);
       batch.stop.signal.throwIfAborted();
       const response = accepted(await send("PATCH", address, headers, { body, onProgress, signal: batch.stop.signal }));
       offset = +response.getResponseHeader("Upload-Offset");
     }
-    entry.key = key;
-  }
-
-  async function upload(batch, entry) {
-    for (let wait = 500; !batch.stop.signal.aborted; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-      try {
-        await transfer(batch, entry);
-        break;
-      } catch (error) {
-        if (error instanceof Refused) {
-          batch.refusals.push(`${entry.path}: ${error.message}`);
-          break;
-        }
-        entry.waiting = !batch.stop.signal.aborted;
-        if (entry.waiting) await new Promise((resume) => setTimeout(resume, wait));
-      }
-    }
-    Object.assign(entry, { sent: entry.file.size, waiting: false, done: true });
   }
 
   async function work(batch) {
     batch.workers++;
-    while (batch.next < batch.entries.length) await upload(batch, batch.entries[batch.next++]);
-    if (--batch.workers) return;
+    while (batch.next < batch.entries.length) {
+      const entry = batch.entries[batch.next++];
+      await persist(batch, (isRetry) => transfer(batch, entry, isRetry)).catch((error) => {
+        const isReplaced = batch.entries.findLast(({ path }) => path === entry.path) !== entry;
+        if (!isReplaced) batch.refusals.push(`${entry.path}: ${error.message}`);
+      });
+      Object.assign(entry, { sent: entry.file.size, done: true });
+    }
+    batch.workers--;
+    endIfDone(batch);
+  }
+
+  function endIfDone(batch) {
+    if (batch.workers || batch.announcing) return;
     batches.delete(batch.id);
-    // An unfinished batch keeps its keys, so that dropping the whole folder again skips what has arrived.
-    if (batch.entries.every((entry) => entry.key)) batch.entries.forEach((entry) => localStorage.removeItem(entry.key));
     const more = batch.refusals.length > 1 ? ` ${batch.refusals.length - 1} more were refused too.` : "";
     if (batch.refusals.length) dtu.notify(batch.refusals[0] + more);
-    announce(batch.id);
+    tellPage(batch);
   }
 
   // Tells the page of a batch that its files have changed. A page that is still being drawn is told once it is there.
-  function announce(id) {
+  function tellPage(batch) {
     show();
-    if (document.body.classList.contains("navigating")) return setTimeout(announce, 100, id);
-    const zone = document.querySelector(`.dropzone[data-batch="${CSS.escape(id)}"]`);
-    if (zone) dash_clientside.set_props(zone.dataset.store, { data: { at: Date.now() } });
+    if (document.body.classList.contains("navigating")) return setTimeout(tellPage, 100, batch);
+    const [zone, at] = [document.querySelector(`.dropzone[data-batch="${CSS.escape(batch.id)}"]`), Date.now()];
+    if (zone) dash_clientside.set_props(zone.dataset.store, { data: { at } });
+    else if (batch.elsewhere) dash_clientside.set_props("action", { data: { name: batch.elsewhere, values: {}, at } });
     else dtu.notify("Your upload has ended. Go back to its page to carry on.", "brand");
   }
 
-  function add(zone, files) {
+  function batchNamed(id, zone) {
+    const { next, elsewhere } = zone.dataset;
+    const isFirst = Boolean(next || zone.closest(".roomy"));
+    const empty = { entries: [], next: 0, workers: 0, announcing: 0, refusals: [], stop: new AbortController() };
+    return batches.get(id) ?? batches.set(id, { id, elsewhere, isFirst, began: Date.now(), ...empty }).get(id);
+  }
+
+  // The server learns of all the files before any is sent, so that it knows what is missing if this tab is closed.
+  async function announce(batch, wanted, mayContinue) {
+    const files = wanted.map(({ file, path }) => ({ path, size: file.size, modified: file.lastModified }));
+    const body = JSON.stringify({ batch: batch.id, files, or_continue: mayContinue ? batch.id.replace(/-.*/, "-") : "" });
+    const ask = () => send("PUT", dtu.url("api/uploads"), { "Content-Type": "application/json" }, { body });
+    batch.announcing++;
+    const answer = await persist(batch, async () => accepted(await ask())).catch((error) => {
+      batch.refusals.push(`No file was added. ${error.message}`);
+    });
+    batch.announcing--;
+    return answer ? JSON.parse(answer.responseText) : [];
+  }
+
+  async function add(zone, files) {
     const wanted = files.filter(({ path }) => !UNWANTED.test(path));
     if (!wanted.length) return dtu.notify("None of these files holds counts, alignments, reads or gene models.");
-    const { batch: id, next: address } = zone.dataset;
-    const fresh = { id, entries: [], next: 0, workers: 0, refusals: [], stop: new AbortController(), began: Date.now() };
-    const batch = batches.get(id) ?? batches.set(id, fresh).get(id);
-    batch.isFirst ??= Boolean(address || zone.closest(".roomy"));
-    const queued = new Set(batch.entries.filter((entry) => !entry.done).map((entry) => entry.path));
-    batch.entries.push(...wanted.filter(({ path }) => !queued.has(path)).map((entry) => ({ ...entry, sent: 0 })));
+    const [asking, { next: page }] = [batchNamed(zone.dataset.batch, zone), zone.dataset];
+    show();
+    const uploads = await announce(asking, wanted, Boolean(page));
+    if (!uploads.length) return endIfDone(asking);
+    const batch = batchNamed(uploads[0].batch, zone);
+    if (batch !== asking) batches.delete(asking.id);
+    const queued = new Set(batch.entries.filter((entry) => !entry.done).map((entry) => entry.id));
+    const entries = uploads.map(({ id, offset }, at) => ({ ...wanted[at], id, sent: offset, before: offset }));
+    batch.entries.push(...entries.filter(({ id }) => !queued.has(id)));
+    if (page) dtu.go({ address: `${page}?batch=${encodeURIComponent(batch.id)}` });
     for (let free = Math.min(AT_ONCE - batch.workers, batch.entries.length - batch.next); free > 0; free--) work(batch);
-    if (address) dtu.go({ address });
     show();
   }
 
-  function describe({ entries, began }, sent, total) {
-    if (entries.some((entry) => entry.waiting)) return "The connection was lost. Trying again; nothing has to be resent.";
+  function describe({ entries, began, isCutOff }, sent, total) {
+    if (isCutOff) return "The connection was lost. Trying again; nothing has to be resent.";
     const seconds = (Date.now() - began) / 1000;
-    const minutes = Math.ceil((seconds * (total - sent)) / Math.max(sent, 1) / 60);
-    const left = seconds > 5 && sent ? `, about ${minutes} min left` : "";
+    const sentNow = sent - entries.reduce((sum, entry) => sum + entry.before, 0);
+    const minutes = Math.ceil((seconds * (total - sent)) / Math.max(sentNow, 1) / 60);
+    const left = seconds > 5 && sentNow ? `, about ${minutes} min left` : "";
     const done = entries.filter((entry) => entry.done).length;
-    return `Uploading: ${done} of ${entries.length} files, ${Math.floor((100 * sent) / Math.max(total, 1))}%${left}`;
+    return `Uploading: ${done} of ${entries.length} file${entries.length === 1 ? "" : "s"}, ${Math.floor((100 * sent) / Math.max(total, 1))}%${left}`;
   }
 
   function show() {

@@ -94,7 +94,8 @@ def command(
                 if report:
                     kept.write_report(staged / "report.html", inputs, findings, proteins)
                 if archive:
-                    pack_analysis(out.resolve().name[:200] or "Analysis", settings, kept.file, staged / "archive.zip")
+                    name, checks = out.resolve().name[:200] or "Analysis", [staged / "reliability"] if findings else []
+                    pack_analysis(name, settings, kept.file, staged / "archive.zip", checks)
                 if figures:
                     try:
                         figures.write(kept, staged)

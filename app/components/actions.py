@@ -18,7 +18,7 @@ from app.routing import Function, arguments_model, callback
 from backend.context import Context
 from backend.errors import NotFound
 
-Action = Callable[..., None]
+Action = Callable[..., object]
 
 ACTIONS: dict[str, Action] = {}
 

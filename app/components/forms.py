@@ -9,6 +9,8 @@ from dash import ALL, html
 from dash.development.base_component import Component
 from pydantic import BaseModel
 
+from app.routing import form_labels
+
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -37,6 +39,7 @@ def model_form(
     for name in only or schemas:
         schema = schemas[name]
         label = (labels or {}).get(name) or model.model_fields[name].title or name.replace("_", " ").capitalize()
+        form_labels({name: label})
         value = (values or {}).get(name, schema.get("default"))
         control = _control(field_id(form, name), label, schema, value, (choices or {}).get(name))
         for key, setting in (props or {}).get(name, {}).items():

@@ -38,6 +38,15 @@ from backend.kinds import kind_named
 from backend.schemas import UNFINISHED, ItemChange, ItemHead, ItemRef
 from backend.services import items, jobs
 
+_FORMS = {
+    "analysis": "/analyses/new",
+    "benchmark": "/simulations/new",
+    "comparison": "/comparisons/new",
+    "evaluation": "/evaluations/new",
+    "simulation": "/simulations/new",
+}
+"""By kind of item, the page that is filled in from the one that its address gives as `like`."""
+
 
 def item_url(item: ItemRef | jobs.JobInfo) -> str:
     return url(kind_named(item.kind).page_of(item.id))
@@ -60,7 +69,17 @@ def item_table(listed: Sequence[ItemHead], *, watch: bool = True) -> Component:
 
 def item_name(item: ItemHead) -> Component:
     mark = badge("Shared", "teal") if item.can_edit else badge(f"by {item.owner}")
-    return html.Span([link(item.name, item_url(item), fw=500), " ", mark if item.shared else None])
+    marks = [mark if item.shared else None, *_marks(item)]
+    return html.Span(
+        [link(item.name, item_url(item), fw=500), *(part for each in marks if each for part in (" ", each))]
+    )
+
+
+def _marks(item: ItemHead) -> list[Component | None]:
+    return [
+        badge(counted(item.links, "live link"), "blue") if item.links else None,
+        badge("Earlier sample sheet", "yellow") if item.sheet_outdated else None,
+    ]
 
 
 def item_status(item: ItemHead) -> Component:
@@ -98,7 +117,7 @@ def job_progress(item: ItemHead) -> Component:
 
 
 def _step(context: Context, item: ItemHead, explain: bool) -> Component:
-    buttons = [_change_link(item), *job_buttons(jobs.get_job(context, item.id))]
+    buttons = [_change_link(context, item), *job_buttons(jobs.get_job(context, item.id))]
     title = html.H2([f"{kind_named(item.kind).label.capitalize()}: {item.name} ", state_badge(item)])
     parts = [
         html.Div([html.Div(title), html.Div(buttons, className="actions")], className="card-head"),
@@ -108,14 +127,17 @@ def _step(context: Context, item: ItemHead, explain: bool) -> Component:
     return html.Div(parts, className="job-step")
 
 
-def _change_link(item: ItemHead) -> Component | None:
+def _change_link(context: Context, item: ItemHead) -> Component | None:
     """After a failure, the form that the item came from, filled in as it was."""
     if item.state in UNFINISHED or not item.can_edit:
         return None
-    if item.kind == "dataset":
+    origin = items.origin_of(context, item.id)
+    if origin.imported:
+        return link_button("Import another file", url("/analyses/import"), symbol="upload")
+    if item.kind == "dataset" and (origin.files.uploads or origin.files.server_paths):
         return link_button("Change files or samples", url("/datasets/new", like=item.id), symbol="edit", primary=True)
-    if item.kind == "analysis":
-        return link_button("Change settings", url("/analyses/new", like=item.id), symbol="edit")
+    if item.kind in _FORMS:
+        return link_button("Change settings", url(_FORMS[item.kind], like=item.id), symbol="edit")
     return None
 
 
@@ -123,6 +145,7 @@ def item_actions(context: Context, item: ItemHead) -> Component:
     """For the `actions` of an item's page header."""
     can_rerun = item.kind == "analysis" and context.caller.signed_in and any(p.kind == "dataset" for p in item.parents)
     buttons = [
+        *_marks(item),
         link_button("Change and rerun", url("/analyses/new", like=item.id), symbol="retry") if can_rerun else None,
         action_button("Share", open_sharing, symbol="users", item_id=item.id) if item.can_edit else None,
         item_menu(item, look=""),
@@ -169,19 +192,34 @@ def rename(context: Context, item_id: str, name: str) -> None:
 @action
 def ask_to_delete(context: Context, item_id: str) -> None:
     item = items.get_head(context, item_id)
-    made = [child for child in items.list_items(context, parent=item_id) if child.can_edit]
+    made = items.list_dependents(context, item_id)
     words = html.Div([html.B(item.name), " and its files will be removed from the server. This cannot be undone."])
-    choice = tick_box("dependents", f"Also delete the {counted(len(made), 'result')} made from it") if made else None
-    warning = muted("Results that you keep stay readable, but cannot be rerun and lose their read coverage.")
+    parts: list[Any] = [
+        words,
+        html.Div(f"Its {counted(item.links, 'link')} will stop working.") if item.links else None,
+    ]
+    if made:
+        lines = [
+            html.Li([f"{kind_named(each.kind).label.capitalize()}: {each.name} ", *_marks(each)[:1]]) for each in made
+        ]
+        parts += [
+            tick_box("dependents", f"Also delete the {counted(len(made), 'item')} made from it"),
+            html.Ul(lines, className="doomed"),
+            muted("What you keep stays readable. An analysis without its dataset cannot be rerun, and shows no reads."),
+        ]
     form = action_form(
-        delete, words, choice, warning if made else None, submit="Delete", look="danger", item_id=item_id
+        delete, *parts, submit="Delete", look="danger", item_id=item_id, named=[each.id for each in made]
     )
     show_dialog(f"Delete this {kind_named(item.kind).label.lower()}?", form)
 
 
 @action
-def delete(context: Context, item_id: str, dependents: bool = False) -> None:
+def delete(context: Context, item_id: str, named: list[str], dependents: bool = False) -> None:
     name = items.get_head(context, item_id).name
+    if dependents and {each.id for each in items.list_dependents(context, item_id)} - set(named):
+        ask_to_delete(context, item_id)
+        notify(f"More has been made from '{name}' meanwhile. Check the list again.", "warning")
+        return
     items.delete_item(context, item_id, dependents)
     notify(f"'{name}' was deleted.")
     close_dialog()

@@ -16,7 +16,9 @@ from backend.schemas import ItemChange
 from backend.services import items, links
 from backend.services.accounts import Token, TokenRequest
 
+TOKEN_HEADINGS = ("Name", "Created", "Expires")
 _LIFETIMES = {"7": "7 days", "30": "30 days", "365": "A year", "0": "Until revoked"}
+_OF_A_COMPARISON = "A link shows the gene results of your own analyses here. The lab sees only the shared ones."
 
 
 def token_fields(label: str, placeholder: str) -> Component:
@@ -32,17 +34,16 @@ def token_request(name: str, days: int) -> TokenRequest:
     return TokenRequest(name=name.strip() or "Unnamed", days=days or None)
 
 
+def token_cells(token: Token) -> list[Any]:
+    return [token.name, when(token.created), f"{token.expires:%d %b %Y}" if token.expires else "Never"]
+
+
 def token_table(tokens: Sequence[Token], revoke: Callable[..., None], **values: Any) -> Component | None:
     rows = [
-        [
-            token.name,
-            when(token.created),
-            f"{token.expires:%d %b %Y}" if token.expires else "Never",
-            action_button("Revoke", revoke, look="quiet", token_id=token.id, **values),
-        ]
+        [*token_cells(token), action_button("Revoke", revoke, look="quiet", token_id=token.id, **values)]
         for token in tokens
     ]
-    return table(["Name", "Created", "Expires", ""], rows, numeric=[3]) if rows else None
+    return table([*TOKEN_HEADINGS, ""], rows, numeric=[3]) if rows else None
 
 
 def shown_once(secret: str) -> Component:
@@ -93,6 +94,7 @@ def _show(context: Context, item_id: str, new_link: str | None = None) -> None:
         ),
         dmc.Divider(),
         html.Div([html.H3("Read-only links"), muted("Anyone with a link can see and download this, with no account.")]),
+        muted(_OF_A_COMPARISON) if item.kind == "comparison" else None,
         new_link and shown_once(new_link),
         token_table(made, revoke_link, item_id=item_id),
         action_form(add_link, token_fields("For whom", "Reviewers"), submit="Create a link", look="", item_id=item_id),
@@ -112,9 +114,11 @@ def add_link(context: Context, item_id: str, name: str, days: int) -> None:
     address = links.create_link(context, item_id, token_request(name, days)).url
     # The guard has checked that the request's origin is this server.
     _show(context, item_id, address if context.config.public_url else f"{dash.ctx.origin or ''}{address}")
+    redraw()
 
 
 @action
 def revoke_link(context: Context, item_id: str, token_id: str) -> None:
     links.revoke_link(context, item_id, token_id)
     _show(context, item_id)
+    redraw()

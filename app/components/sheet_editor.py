@@ -1,29 +1,27 @@
 """The sample sheet as a grid to edit. The edits run in the browser: see static/sheet.js."""
 
+import uuid
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 from dash import ClientsideFunction, Input, State, html
 from dash.development.base_component import Component
 
-from app.components.actions import action, action_button
 from app.components.grid import column, data_grid
 from app.components.layout import button, muted, row, stack
-from app.routing import clientside_callback, redraw
-from backend.context import Context
+from app.components.sheet_edits import KEY
+from app.components.sheet_edits import Rows as Rows
+from app.routing import clientside_callback
 
-Rows = list[dict[str, str]]
+UNDO: Rows = []
+"""What a page's store gets when the user wants all edits undone."""
 
-KEPT_EDITS = "sheet-kept"
-"""A store of the frame that outlasts a reload: the `rows` of the last edited sheet, and what it is the sheet `of`."""
-
-_TOOLS = ("fill", "remove", "add")
+_TOOLS = ("fill", "remove", "add", "undo")
 
 
 def sheet_columns(rows: Rows) -> list[str]:
-    """Sample and condition first, and the path last."""
-    names = dict.fromkeys(["sample", "condition", *(name for entry in rows for name in entry)])
+    """The sample first, and the path last."""
+    names = dict.fromkeys(["sample", *(name for entry in rows for name in entry if name != KEY)])
     return sorted(names, key=lambda name: name == "path")
 
 
@@ -54,7 +52,7 @@ def sheet_editor(rows: Rows, store: str, *, fixed_samples: bool = False) -> Comp
             id="sheet-column",
             label="For ticked rows, set",
             data=settable,
-            value="condition",
+            value="condition" if "condition" in settable else next(iter(settable), None),
             allowDeselect=False,
             **small,
         ),
@@ -72,25 +70,11 @@ def sheet_editor(rows: Rows, store: str, *, fixed_samples: bool = False) -> Comp
         html.Div(data_grid("sheet-grid", definitions, rows, options=options), className="sheet", **target),
         html.Div([for_ticked, adding], className="sheet-tools"),
         html.Div(
-            [hint, action_button("Undo all edits", undo_edits, symbol="retry", look="quiet")], className="sheet-tools"
+            [hint, button("Undo all edits", "sheet-undo", symbol="retry", variant="subtle", size="xs")],
+            className="sheet-tools",
         ),
+        key=uuid.uuid4().hex,  # So that a grid that replaces another keeps nothing of it.
     )
-
-
-def keep_edits(store: str, of: str) -> None:
-    """Copy a page's edited rows to `KEPT_EDITS`, with the data of the store `of` to know them again by."""
-    script = f"(rows, of) => {{ if (rows) dash_clientside.set_props('{KEPT_EDITS}', {{ data: {{ of, rows }} }}); }}"
-    clientside_callback(script, Input(store, "data"), State(of, "data"), prevent_initial_call=True)
-
-
-def forget_edits() -> None:
-    dash.set_props(KEPT_EDITS, {"data": {}})
-
-
-@action
-def undo_edits(_context: Context) -> None:
-    forget_edits()
-    redraw()
 
 
 clientside_callback(

@@ -31,6 +31,7 @@ def _menu(context: Context) -> Component | None:
         return link_button("Sign in", url("/login")) if caller.linked else None
     entries: list[tuple[bool, str, str, dict[str, Any]]] = [
         (not caller.local, "Account and API tokens", "key", {"href": url("/account")}),
+        (not caller.local, "Read-only links", "users", {"href": url("/links")}),
         (caller.is_admin and not caller.local, "Members", "users", {"href": url("/members")}),
         (caller.is_admin, "Server folders", "server", {"href": url("/folders")}),
         (True, "Import an analysis", "upload", {"href": url("/analyses/import")}),
@@ -42,7 +43,9 @@ def _menu(context: Context) -> Component | None:
     ]
     name = html.Span(caller.name or "More", className="user-name")
     target = html.Button(
-        [icon("settings" if caller.local else "user"), name, icon("down", 14)], className="link-button quiet"
+        [icon("settings" if caller.local else "user"), name, icon("down", 14)],
+        className="link-button quiet",
+        title=caller.name or "More",
     )
     return dmc.Menu([dmc.MenuTarget(target), dmc.MenuDropdown(choices)], position="bottom-end", shadow="md")
 

@@ -10,10 +10,10 @@ import dash
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from app.components.actions import action, action_button
+from app.components.actions import Action, action, action_button, calls
 from app.components.layout import card, file_size, icon, muted, table
 from backend.context import Context
-from backend.services import uploads
+from backend.services import items, uploads
 
 STUDY_FILES = (
     "BAM, FASTQ, count tables, or salmon, kallisto or nf-core output, with any sample sheet and GTF. Zipped or not."
@@ -35,11 +35,14 @@ def dropzone(
     *,
     folders: bool = True,
     leads_to: str = "",
+    elsewhere: Action | None = None,
     extra: Sequence[Any] = (),
 ) -> Component:
     """Uploads files under `batch`. The `data` of the store `id` changes whenever the queue has run empty.
 
-    With `leads_to`, that page opens as soon as the upload starts. `extra` are further buttons.
+    With `leads_to`, that page opens as soon as the upload starts, with the batch in its address; files that an
+    unfinished batch of the same purpose waits for go on there. `elsewhere` is an action to call instead of changing
+    the store, if the user is on another page by then. `extra` are further buttons.
     """
     choices = [
         _button("files", "Choose files", "file"),
@@ -48,6 +51,8 @@ def dropzone(
     words = html.Div([html.H2(title), hint and muted(hint)], className="dropzone-words")
     progress = [html.Div(className="upload-words", role="status"), html.Progress(), _button("stop", "Stop", "close")]
     data: dict[str, Any] = {"data-batch": batch, "data-store": id, "data-next": leads_to}
+    if elsewhere:
+        data["data-elsewhere"] = calls(elsewhere)["data-action"]
     return html.Div(
         [
             icon("upload", 30),
@@ -66,20 +71,30 @@ def _button(purpose: str, label: str, symbol: str) -> Component:
     return html.Button([icon(symbol), label], className="link-button", **data)
 
 
+def batch_of(context: Context, item_id: str | None, purpose: str) -> str:
+    """For the form of a failed item: the batch of its uploads, or else a new one."""
+    used = set(items.origin_of(context, item_id).files.uploads) if item_id else set()
+    batches = (each.batch for each in uploads.list_uploads(context) if each.id in used)
+    return next((batch for batch in batches if batch.startswith(f"{purpose}-")), new_batch(purpose))
+
+
 def current_uploads(context: Context, batch: str) -> list[uploads.Upload]:
     """Where a file was added again, the newer one counts."""
     return list({upload.path: upload for upload in uploads.list_uploads(context, batch)}.values())
 
 
-def file_row(file: uploads.Upload, store: str) -> list[Any]:
-    """Its name, its size, and a button that removes it and then changes its dropzone's `store`."""
+def file_row(file: uploads.Upload, remove: Action, **values: str) -> list[Any]:
+    """Its name, its size, and a button that calls `remove` with its `path` and `values`."""
     size = file_size(file.size) if file.complete else f"{file_size(file.offset)} of {file_size(file.size)}"
-    remove = action_button("Remove", remove_upload, look="quiet", batch=file.batch, path=file.path, store=store)
-    return [file.path, muted(size), remove]
+    return [
+        file.path,
+        muted(size),
+        action_button("Remove", remove, symbol=None, look="quiet", path=file.path, **values),
+    ]
 
 
 def file_card(files: Sequence[uploads.Upload], store: str) -> Component | None:
-    rows = [file_row(file, store) for file in files]
+    rows = [file_row(file, remove_upload, batch=file.batch, store=store) for file in files]
     return card(table(["File", "Size", ""], rows, numeric=[1, 2])) if rows else None
 
 

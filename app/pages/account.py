@@ -34,7 +34,11 @@ def account_page(context: Context) -> Any:
     return [
         page_header(context.caller.name, "Admin" if context.caller.is_admin else "Member"),
         columns(
-            card(change, title="Password", subtitle="Changing it signs you out everywhere else."),
+            card(
+                change,
+                title="Password",
+                subtitle="Changing it signs you out everywhere else, and revokes your API tokens.",
+            ),
             card(token_table(tokens, revoke_token), create, title="API tokens", subtitle=about),
         ),
     ]

@@ -1,27 +1,31 @@
 """The library of gene models that any dataset can use."""
 
+import threading
 from pathlib import PurePosixPath
 from typing import Any
 
 from dash import Input
 
+from app.components.actions import action
 from app.components.folder_picker import picker_button
 from app.components.items import item_actions, item_table, unfinished_page
 from app.components.layout import card, facts, link_button, muted, page_header
 from app.components.upload import dropzone
-from app.routing import Nav, callback, page, redraw, set_title, url
+from app.routing import Nav, callback, notify, page, redraw, set_title, url
 from backend.context import Context
 from backend.kinds import annotation, dataset
 from backend.schemas import Files
 from backend.services import annotations, items, uploads
+from dtu_engine.errors import listing
 
 BATCH = "annotations"
 """Always the same, so that an interrupted upload goes on when its file is dropped again."""
+_ADDING = threading.Lock()
 
 
 @page("/annotations", "Annotations", nav=Nav("Annotations", "gene", 20))
 def library_page(context: Context) -> list[Any]:
-    context.require_member()
+    add_uploaded(context)
     listed = items.list_items(context, annotation.KIND)
     hint = "GTF or GFF3, gzipped or not, from Ensembl, GENCODE, RefSeq, UCSC or your own assembly."
     server = [picker_button(context, "annotation-upload")]
@@ -31,7 +35,9 @@ def library_page(context: Context) -> list[Any]:
             "Add gene models once, then choose them for any study.",
             actions=[link_button("Genomes and domains", url("/proteins"), symbol="gene")],
         ),
-        dropzone("annotation-upload", BATCH, "Drop an annotation", hint, folders=False, extra=server),
+        dropzone(
+            "annotation-upload", BATCH, "Drop an annotation", hint, folders=False, elsewhere=add_uploaded, extra=server
+        ),
         card(item_table(listed)) if listed else None,
     ]
 
@@ -49,9 +55,16 @@ def add_annotations(context: Context, change: dict[str, Any]) -> None:
     redraw()
     for path in change.get("add", ()):
         add_annotation(context, annotation_name(path), Files(uploads=[], server_paths=[path]))
-    for upload in uploads.list_uploads(context, BATCH):
-        if upload.complete and not upload.in_use:
+
+
+@action
+def add_uploaded(context: Context) -> None:
+    with _ADDING:
+        arrived = [upload for upload in uploads.list_uploads(context, BATCH) if upload.complete and not upload.in_use]
+        for upload in arrived:
             add_annotation(context, annotation_name(upload.path), Files(uploads=[upload.id], server_paths=[]))
+    if arrived:
+        notify(f"{listing(annotation_name(upload.path) for upload in arrived)} was added to the annotations.")
 
 
 @page("/annotations/{annotation_id}", "Annotation", section="Annotations")

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Input, Output, State, dcc, html, no_update
+from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from app.components.analysis_form import group_list
@@ -13,7 +13,6 @@ from app.components.id_match import leftovers
 from app.components.items import item_actions, item_crumbs, item_table, unfinished_page
 from app.components.layout import (
     badge,
-    button,
     card,
     columns,
     disclosure,
@@ -28,23 +27,18 @@ from app.components.layout import (
     tabs,
 )
 from app.components.plot import plot_card
-from app.components.sheet_editor import KEPT_EDITS, Rows, forget_edits, keep_edits, sheet_editor, sheet_view
-from app.components.upload import dropzone
 from app.figures.parts import capital
 from app.figures.read_assignment import read_assignment_figure
-from app.routing import callback, clientside_callback, notify, page, redraw, set_title, url, without_flags
+from app.routing import callback, page, set_title, url, without_flags
 from backend.context import Context
 from backend.kinds import analysis, dataset
-from backend.services import datasets, items, uploads
+from backend.services import datasets, items
 from dtu_engine.catalog.entries import FEATURE_PLURALS
 from dtu_engine.catalog.methods import METHODS
-from dtu_engine.errors import InputError
 from dtu_engine.import_report import ImportReport
 
-EDITED_ROWS = "dataset-rows"
 
-
-def _frame(context: Context, item: datasets.StoredDataset, tab: str) -> list[Any]:
+def dataset_frame(context: Context, item: datasets.StoredDataset, tab: str) -> list[Any]:
     set_title(item.name)
     analyse = link_button("New analysis", url("/analyses/new", dataset=item.id), symbol="play", primary=True)
     actions = [
@@ -74,13 +68,17 @@ def overview_page(context: Context, dataset_id: str) -> list[Any]:
     if item.summary is None:
         return unfinished_page(context, item)
     report, made = item.summary.report, items.list_items(context, analysis.KIND, parent=item.id)
-    groups = group_list(dict(Counter(entry["condition"] for entry in item.summary.sheet)))
+    groups = Counter(entry["condition"] for entry in item.summary.sheet if "condition" in entry)
     warnings = [note for note in report.notes if note.level == "warning"]
     return [
-        *_frame(context, item, "Overview"),
+        *dataset_frame(context, item, "Overview"),
         notes(warnings),
         card(item_table(made) if made else empty_state("No analysis yet", symbol="chart"), title="Analyses"),
-        columns(card(report_facts(report), title="Data"), card(groups, title="Groups"), least=340),
+        columns(
+            card(report_facts(report), title="Data"),
+            card(group_list(dict(groups)), title="Groups") if groups else None,
+            least=340,
+        ),
         _assignment_card(report),
     ]
 
@@ -128,72 +126,6 @@ def rescale_assignment(context: Context, scale: str, dataset_id: str) -> Any:
     )
 
 
-@page("/datasets/{dataset_id}/samples", "Samples", section="Home")
-def samples_page(context: Context, dataset_id: str) -> list[Any]:
-    item = items.get_item(context, dataset_id, dataset.KIND)
-    if item.summary is None:
-        return unfinished_page(context, item)
-    if not item.can_edit:
-        return [*_frame(context, item, "Samples"), card(sheet_view(item.summary.sheet), title="Sample sheet")]
-    editor = card(
-        html.Div(sheet_editor(item.summary.sheet, EDITED_ROWS, fixed_samples=True), id="dataset-sheet"),
-        dcc.Store(id=EDITED_ROWS),
-        title="Sample sheet",
-        subtitle="Changes apply to new analyses. Finished ones keep the sheet that they ran with.",
-        actions=[button("Save the changes", "sheet-save", symbol="check", disabled=True)],
-    )
-    hint = "It must name the same samples. You see it above before it is saved."
-    zone = dropzone("sheet-upload", f"sheet-{item.id}", "Drop another sample sheet", hint, folders=False)
-    return [*_frame(context, item, "Samples"), editor, zone]
-
-
-@callback(
-    Output("dataset-sheet", "children"),
-    Output(EDITED_ROWS, "data"),
-    Input("sheet-upload", "data"),
-    State("dataset-id", "data"),
-    State(KEPT_EDITS, "data"),
-)
-def load_sheet(context: Context, dropped: Any, dataset_id: str, kept: dict[str, Any] | None) -> Any:
-    """A dropped sheet or, as the page opens, the edits that were not saved."""
-    if dropped:
-        rows = _dropped_sheet(context, dataset_id)
-        notify("The sheet was read. Check it, and save the changes.")
-    elif kept and kept["of"] == dataset_id:
-        rows = kept["rows"]
-        notify("These are your edits, which are not saved yet.")
-    else:
-        return no_update
-    return sheet_editor(rows, EDITED_ROWS, fixed_samples=True), rows
-
-
-def _dropped_sheet(context: Context, dataset_id: str) -> Rows:
-    arrived = uploads.list_uploads(context, f"sheet-{dataset_id}")
-    try:
-        if len(whole := [upload for upload in arrived if upload.complete]) != 1:
-            raise InputError("Drop one file: the sample sheet.")
-        rows = datasets.read_sheet_file(context, whole[0].id)
-    finally:
-        for upload in arrived:
-            uploads.delete_upload(context, upload.id)
-    datasets.require_same_samples(items.get_summary(context, dataset_id, dataset.KIND), [row["sample"] for row in rows])
-    return rows
-
-
-keep_edits(EDITED_ROWS, "dataset-id")
-clientside_callback("(rows) => !rows", Output("sheet-save", "disabled"), Input(EDITED_ROWS, "data"))
-
-
-@callback(
-    Input("sheet-save", "n_clicks"), State(EDITED_ROWS, "data"), State("dataset-id", "data"), prevent_initial_call=True
-)
-def save_sheet(context: Context, _clicks: int, rows: Rows, dataset_id: str) -> None:
-    datasets.update_sheet(context, dataset_id, rows)
-    forget_edits()
-    notify("The sample sheet was saved.")
-    redraw()
-
-
 @page("/datasets/{dataset_id}/report", "Import report", section="Home")
 def report_page(context: Context, dataset_id: str) -> list[Any]:
     item = items.get_item(context, dataset_id, dataset.KIND)
@@ -213,7 +145,7 @@ def report_page(context: Context, dataset_id: str) -> list[Any]:
         actions=again if item.can_edit and report.checksums else [],
     )
     return [
-        *_frame(context, item, "Import report"),
+        *dataset_frame(context, item, "Import report"),
         understood,
         _sample_card(report),
         _methods_card(datasets.method_problems(context, item.id)),

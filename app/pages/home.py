@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from dash import Input, Output, html
 from dash.development.base_component import Component
 
-from app.components.actions import action, action_button
+from app.components.actions import action, action_button, action_form, close_dialog, show_dialog
 from app.components.folder_picker import picker_button
 from app.components.items import item_menu, item_name, item_status
 from app.components.layout import (
@@ -26,10 +26,12 @@ from app.components.layout import (
 )
 from app.components.progress import watcher
 from app.components.upload import STUDY_FILES, dropzone, new_batch
+from app.pages.new_study.draft import Draft, as_study, load_draft
 from app.routing import Nav, callback, navigate, page, redraw, remember, url
 from backend.context import Context
 from backend.schemas import ItemHead
-from backend.services import items, uploads
+from backend.services import drafts, items, uploads
+from dtu_engine.errors import listing
 
 SHOWN = 15
 Family = tuple[ItemHead, list[ItemHead]]
@@ -39,7 +41,7 @@ Family = tuple[ItemHead, list[ItemHead]]
 def home_page(context: Context, search: str = "", shown: int = SHOWN) -> list[Any]:
     context.require_member()
     batch, families = new_batch("study"), _families(context)
-    start = url("/datasets/new", batch=batch)
+    start = url("/datasets/new")
     other_ways = [picker_button(context, "home-upload")]
     zone = dropzone(
         "home-upload", batch, "Drop files or a folder to start a study", STUDY_FILES, leads_to=start, extra=other_ways
@@ -48,7 +50,7 @@ def home_page(context: Context, search: str = "", shown: int = SHOWN) -> list[An
         about = "Find the genes that change their isoform usage, see how far to trust that, and what it looks like."
         return [
             page_header("Welcome to DTU Explorer", about),
-            *_unused_uploads(context),
+            *_begun_studies(context),
             html.Div(zone, className="roomy"),
         ]
     label: dict[str, Any] = {"aria-label": "Search"}
@@ -56,13 +58,13 @@ def home_page(context: Context, search: str = "", shown: int = SHOWN) -> list[An
         id="home-search", value=search, placeholder="Search", leftSection=icon("search"), debounce=200, **label
     )
     listed = html.Div(_listing(families, search, shown), id="home-listing")
-    return [zone, *_unused_uploads(context), card(listed, title="Datasets and analyses", actions=[box])]
+    return [zone, *_begun_studies(context), card(listed, title="Datasets and analyses", actions=[box])]
 
 
 @callback(Input("home-upload", "data"), prevent_initial_call=True)
 def start_from_server(_context: Context, change: dict[str, Any]) -> None:
     if "add" in change:
-        navigate(url("/datasets/new", batch=new_batch("study"), path=change["add"]))
+        navigate(url("/datasets/new", path=change["add"]))
 
 
 @callback(Output("home-listing", "children"), Input("home-search", "value"), prevent_initial_call=True)
@@ -109,32 +111,54 @@ def _row(item: ItemHead, nested: bool) -> list[Any]:
     return [name, item_status(item), muted(when(item.created)), html.Div(buttons, className="actions")]
 
 
-def _unused_uploads(context: Context) -> list[Component]:
+def _begun_studies(context: Context) -> list[Component]:
     """A way back to each study that was begun and not imported."""
     batches = defaultdict(list)
     for upload in uploads.list_uploads(context):
-        batches[upload.batch].append(upload)
+        if upload.batch.startswith("study-") and not upload.in_use:
+            batches[upload.batch].append(upload)
+    stored = {each.key: as_study(each) for each in drafts.list_drafts(context) if each.key.startswith("study-")}
     reminders = []
-    for batch, files in batches.items():
-        if batch.startswith("study-") and not any(file.in_use for file in files):
-            size = file_size(sum(file.offset for file in files))
-            words = [
-                f"{counted(len(files), 'file')} ({size}) from ",
-                when(files[0].created),
-                f", such as {files[0].path}: not imported yet.",
-            ]
+    for batch in dict.fromkeys([*batches, *stored]):
+        draft, files = stored.get(batch, Draft(batch=batch)), batches[batch]
+        # To have opened a dataset's files again is not yet to have begun something.
+        if not draft.made and (files or (draft.edits if draft.like else draft.paths)):
+            words = html.Div([html.B(draft.name), ": " if draft.name else None, *_holding(draft, files)])
             buttons = [
                 link_button("Continue", url("/datasets/new", batch=batch), look="quiet"),
-                action_button("Discard", discard, look="quiet", batch=batch),
+                action_button("Discard", ask_to_discard, look="quiet", batch=batch),
             ]
-            reminders.append(
-                alert(html.Div([html.Div(words), html.Div(buttons, className="actions")], className="reminder"))
-            )
+            reminders.append(alert(html.Div([words, html.Div(buttons, className="actions")], className="reminder")))
     return reminders
+
+
+def _holding(draft: Draft, files: list[uploads.Upload]) -> list[Any]:
+    if not files:
+        return [listing(draft.paths, 2) or "Your edits", ", not imported yet."]
+    missing = sum(not file.complete for file in files)
+    state = f"{missing:,} still to be uploaded." if missing else "not imported yet."
+    size = file_size(sum(file.size for file in files))
+    return [
+        f"{counted(len(files), 'file')} ({size}) from ",
+        when(files[0].created),
+        f", such as {files[0].path}: {state}",
+    ]
+
+
+@action
+def ask_to_discard(context: Context, batch: str) -> None:
+    files = [upload.path for upload in uploads.list_uploads(context, batch) if not upload.in_use]
+    words = "What you entered for it will be lost. This cannot be undone."
+    uploaded = html.Div(f"{counted(len(files), 'uploaded file')} will be deleted: {listing(files)}.") if files else None
+    form = action_form(discard, uploaded, html.Div(words), submit="Discard", look="danger", batch=batch)
+    show_dialog(f"Discard {load_draft(context, batch).name or 'this study'}?", form)
 
 
 @action
 def discard(context: Context, batch: str) -> None:
     for upload in uploads.list_uploads(context, batch):
-        uploads.delete_upload(context, upload.id)
+        if not upload.in_use:
+            uploads.delete_upload(context, upload.id)
+    drafts.close(context, drafts.get_draft(context, batch).new_tab())
+    close_dialog()
     redraw()

@@ -4,23 +4,37 @@ from typing import Any
 
 import dash_mantine_components as dmc
 from dash import Input, State, dcc, html
+from dash.development.base_component import Component
+from pydantic import ValidationError
 
 from app.components.analysis_form import NAME, Study, plan_panel, read_settings, run_id, settings_cards, settings_fields
+from app.components.drafts import draft_parts, keeps_draft
 from app.components.items import item_url, unfinished_page
-from app.components.layout import link_button, page_header, spinning, stack
-from app.routing import callback, navigate, page, url
+from app.components.layout import alert, link, link_button, page_header, spinning, stack
+from app.routing import callback, navigate, page, remember, url
 from backend.context import Context
 from backend.errors import NotFound
 from backend.kinds import analysis
 from backend.kinds import dataset as dataset_kind
-from backend.services import analyses, items
-from dtu_engine.settings import Settings
+from backend.schemas import ItemHead, SheetVersion
+from backend.services import analyses, datasets, drafts, items
+from backend.storage.models import new_id
+from dtu_engine.errors import InputError
+from dtu_engine.settings import Settings, as_recorded
 
-RUN = run_id("analysis")
+FORM = "analysis"
+RUN = run_id(FORM)
 
 
 @page("/analyses/new", "New analysis", section="Home")
-def new_analysis_page(context: Context, dataset: str | None = None, like: str | None = None) -> list[Any]:
+def new_analysis_page(
+    context: Context,
+    dataset: str | None = None,
+    like: str | None = None,
+    sheet: SheetVersion | None = None,
+    draft: str = "",
+) -> list[Any]:
+    """`sheet` is the version of the sample sheet to use, if not the newest."""
     context.require_member()
     earlier = items.get_item(context, like, analysis.KIND) if like else None
     dataset = dataset or next(
@@ -31,21 +45,50 @@ def new_analysis_page(context: Context, dataset: str | None = None, like: str | 
     data = items.get_item(context, dataset, dataset_kind.KIND)
     if data.summary is None:
         return unfinished_page(context, data)
-    study = Study(sheet=data.summary.sheet, report=data.summary.report)
+    version = sheet or data.sheet_version
+    study = Study(sheet=datasets.get_sheet(context, data.id, version), report=data.summary.report)
+    stored = drafts.get_draft(context, f"analysis-{draft or new_id()}")
+    remember(draft=stored.key.removeprefix("analysis-"))
+    settings = stored.values.get("settings", earlier.settings.model_dump() if earlier else {})
     about = f"Filled in from {earlier.name}, which stays as it is." if earlier else data.headline
     edit = (
         [link_button("Edit the samples", url("/datasets", data.id, "samples"), symbol="edit")] if data.can_edit else []
     )
-    name = dmc.TextInput(id=NAME, label="Name", placeholder="From the dataset and the method")
+    name = dmc.TextInput(
+        id=NAME, label="Name", value=stored.values.get("name", ""), placeholder="From the dataset and the method"
+    )
     reread = url("/datasets/new", like=data.id, source=study.report.unread_alignments)
     if not data.can_edit:  # Only its owner has the dataset's files.
         study.report = study.report.model_copy(update={"unread_alignments": None})
-    cards = settings_cards(study, earlier.settings if earlier else Settings.model_validate({}), reread)
+    cards = settings_cards(study, as_recorded(Settings, settings), reread)
     return [
         page_header("New analysis", about, crumbs=[("Home", url("/")), (data.name, item_url(data))], actions=edit),
+        _sheet_note(data, earlier, version),
         html.Div([stack(*cards), plan_panel(RUN, study, name)], className="with-panel"),
-        dcc.Store(id="analysis-dataset", data=data.id),
+        dcc.Store(id="analysis-dataset", data={"dataset_id": data.id, "sheet_version": version}),
+        draft_parts(FORM, stored),
     ]
+
+
+def _sheet_note(data: ItemHead, earlier: ItemHead | None, version: int | None) -> Component | None:
+    def way_to(label: str, wanted: int | None) -> Component:
+        return link(label, url("/analyses/new", dataset=data.id, like=earlier and earlier.id, sheet=wanted))
+
+    if version != data.sheet_version:
+        words = f"This uses version {version} of the sample sheet, which has been edited since. "
+        return alert([words, way_to("Use the newest", None)], "warning")
+    if earlier and earlier.sheet_version not in (None, version):
+        words = f"The sample sheet has been edited since {earlier.name} ran, and this analysis uses the new one. "
+        return alert([words, way_to("Use the earlier sheet", earlier.sheet_version)], "warning")
+    return None
+
+
+@keeps_draft(FORM, State(NAME, "value"), State("analysis-dataset", "data"), *settings_fields(State))
+def analysis_entries(_context: Context, name: str, *_fields: Any) -> dict[str, Any]:
+    try:
+        return {"name": name, "settings": read_settings().model_dump(mode="json")}
+    except (InputError, ValidationError):
+        return {"name": name}
 
 
 @callback(
@@ -56,8 +99,6 @@ def new_analysis_page(context: Context, dataset: str | None = None, like: str | 
     prevent_initial_call=True,
     running=spinning(RUN),
 )
-def start_analysis(context: Context, _clicks: int, dataset_id: str, name: str | None, *_fields: Any) -> None:
-    request = analyses.AnalysisRequest(
-        name=(name or "").strip() or None, dataset_id=dataset_id, settings=read_settings()
-    )
+def start_analysis(context: Context, _clicks: int, data: dict[str, Any], name: str | None, *_fields: Any) -> None:
+    request = analyses.AnalysisRequest(name=(name or "").strip() or None, settings=read_settings(), **data)
     navigate(item_url(analyses.create_analysis(context, request)))

@@ -51,7 +51,9 @@ class NewUser(Request):
 class UserChange(Request):
     password: Password | None = None
     is_admin: bool | None = None
-    active: bool | None = Field(None, description="Deactivating ends sign-ins and API tokens, and suspends links.")
+    active: bool | None = Field(
+        default=None, description="Deactivating ends sign-ins and API tokens, and suspends links."
+    )
 
 
 class HandOver(Request):

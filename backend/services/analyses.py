@@ -28,9 +28,11 @@ Analysis = Item[Settings, RunRecord]
 
 
 class AnalysisRequest(proteins.ProteinChoice):
-    name: Name | None = Field(None, description="Left out, it is made from the dataset and the settings.")
+    name: Name | None = Field(default=None, description="Left out, it is made from the dataset and the settings.")
     dataset_id: Id
-    sheet_version: SheetVersion | None = Field(None, description="Of the dataset's sample sheet. Left out, the newest.")
+    sheet_version: SheetVersion | None = Field(
+        default=None, description="Of the dataset's sample sheet. Left out, the newest."
+    )
     settings: Settings = Settings.model_validate({})
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from backend.auth import access
 from backend.context import Context
-from backend.errors import Conflict
+from backend.errors import Outdated
 from backend.jobs.apart import FIRST_LOOK, WHOLE_FILES, read_apart
 from backend.kinds import annotation
 from backend.kinds.dataset import ASSEMBLY, KIND, DatasetSettings, DatasetSummary, Sheet, sheet_rows, study_inputs
@@ -92,27 +92,11 @@ def create_dataset(ctx: Context, request: DatasetRequest) -> StoredDataset:
 
 
 def request_of(ctx: Context, dataset_id: str) -> DatasetRequest:
-    """The request that made a dataset, with its newest sheet, for its owner to correct and send again."""
+    """The request that made a dataset, for its owner to correct and send again."""
     with ctx.database.read() as session:
         row = access.editable(ctx, session, dataset_id, KIND.name)
         parents = {"annotation_id" if p.kind == annotation.KIND.name else "source_id": p.id for p in row.parents}
-        request = as_recorded(
-            DatasetRequest, {"name": row.name, "files": row.request["files"]} | parents | row.settings
-        )
-        if row.summary is not None:
-            request.sheet = _with_paths(row.summary["sheet"], request.sheet or [])
-        return request
-
-
-def _with_paths(sheet: Sheet, given: Sheet) -> Sheet:
-    """A dataset's sheet names no files, so they are taken from the rows that it was made with."""
-    paths: dict[str, list[str]] = {}
-    for row in given:
-        if row.get("path"):
-            paths.setdefault(row.get("sample", "").strip(), []).append(row["path"])
-    if not all(row["sample"] in paths for row in sheet):
-        return sheet
-    return [row | {"path": ";".join(paths[row["sample"]])} for row in sheet]
+        return as_recorded(DatasetRequest, {"name": row.name, "files": row.request["files"]} | parents | row.settings)
 
 
 def get_sheet(ctx: Context, dataset_id: str, version: int | None = None) -> Sheet:
@@ -131,7 +115,7 @@ def update_sheet(ctx: Context, dataset_id: str, rows: Sheet, replaces: int | Non
     with ctx.database.write() as session:
         row = items.ready(access.editable(ctx, session, dataset_id, KIND.name))
         if replaces not in (None, row.sheet_version):
-            raise Conflict(
+            raise Outdated(
                 f"The sheet was saved elsewhere meanwhile, as version {row.sheet_version}. Check that first."
             )
         require_same_samples(DatasetSummary.model_validate(row.summary), list(sheet.index))

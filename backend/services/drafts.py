@@ -9,16 +9,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from backend.context import Context
-from backend.errors import Conflict
+from backend.errors import Outdated
 from backend.schemas import Name
 from backend.storage.models import DraftRow, new_id, now
-
-
-class Outdated(Conflict):
-    """Another tab has changed the draft since this one was drawn."""
-
-    def __init__(self) -> None:
-        super().__init__("This form was changed in another tab, and now shows that. Check it before you go on.")
 
 
 class Tab(BaseModel):
@@ -92,7 +85,7 @@ def _write(row: DraftRow, tab_id: str, sent: float, values: dict[str, Any]) -> N
 
 def _require_newest(row: DraftRow, tab: Tab) -> None:
     if row.tab != tab.id and row.revision != tab.revision:
-        raise Outdated
+        raise Outdated("This form was changed in another tab, and now shows that. Check it before you go on.")
 
 
 def _own(ctx: Context, session: Session, key: str) -> DraftRow | None:

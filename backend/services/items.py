@@ -140,6 +140,12 @@ def delete_item(ctx: Context, item_id: str, dependents: bool = False, kind: Kind
     housekeeping.remove_files(ctx.config, gone)
 
 
+def origin_of(ctx: Context, item_id: str) -> Origin:
+    """For its owner, the files and the items that it was to be made from."""
+    with ctx.database.read() as session:
+        return Origin.model_validate(access.editable(ctx, session, item_id).request)
+
+
 def list_dependents(ctx: Context, item_id: str) -> list[ItemHead]:
     """Everything that `delete_item` would take along: the caller's items made from this one, from those, and so on."""
     with ctx.database.read() as session:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from backend.errors import Outdated
 from backend.services import drafts, results
 from tests.backend.labs import hold_jobs
 
@@ -34,7 +35,7 @@ def test_a_draft_takes_neither_overtaken_requests_nor_a_stale_tabs(api):
     one, other = (drafts.get_draft(ctx, "form").new_tab() for _ in range(2))
     drafts.save_entries(ctx, one, 2, {"name": "later"})
     drafts.save_entries(ctx, one, 1, {"name": "earlier"})
-    with pytest.raises(drafts.Outdated):
+    with pytest.raises(Outdated):
         drafts.save_entries(ctx, other, 3, {"name": "stale"})
     assert drafts.get_draft(ctx, "form").values == {"name": "later"}
     # To open a second tab changes nothing, so the first goes on.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from backend.services import folders, items, uploads
+from backend.services import drafts, folders, items, uploads
 from tests.browser.settling import make_locators_wait, make_page_wait, settle
 from tests.browser.sites import STEP, Watch, serve
 
@@ -30,6 +30,8 @@ def site(running_site):
         items.delete_item(context, left[0].id, dependents=True)
     for upload in uploads.list_uploads(context):
         uploads.delete_upload(context, upload.id)
+    for draft in drafts.list_drafts(context):
+        drafts.close(context, draft.new_tab())
     for folder in folders.list_folders(context):
         folders.remove_folder(context, folder.id)
 

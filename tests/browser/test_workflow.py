@@ -98,8 +98,7 @@ def test_an_archive_without_a_sheet_is_grouped_in_the_grid_and_rerun(page, site,
     plan(page).to_contain_text("could be labels or measurements")
     page.reload()
     expect(cell(page, 5, "condition")).to_have_text("knock-down")
-    pick(page, "Annotation to use", "genes.gtf")
-    page.get_by_role("checkbox", name="day", exact=True).check()
+    expect(page.get_by_role("checkbox", name="day", exact=True)).to_be_checked()
     pick(page, "Type of day", "Groups")
     pick(page, "Reference group", "knock-down")
     plan(page).to_contain_text("knock-down 3 samples, reference")
@@ -150,7 +149,7 @@ def test_a_failed_import_reopens_its_form(page, site, study):
     for tab in ("Import report", "Samples"):  # Unsaved edits wait meanwhile.
         page.get_by_role("link", name=tab, exact=True).click()
     press(page, "Save the changes")
-    expect(page.get_by_role("button", name="Save the changes")).to_be_disabled()
+    expect(page.get_by_text("Sample sheet, version 2")).to_be_visible()
     assert items.get_summary(site.context, kept.id, dataset.KIND).sheet[2] == {"sample": "c3", "condition": "treated"}
 
     header, *rows = (study / "samples.tsv").read_text().splitlines()
@@ -163,7 +162,7 @@ def test_a_failed_import_reopens_its_form(page, site, study):
     drop(page, corrected)
     expect(cell(page, 1, "day")).to_have_text("day1")
     press(page, "Save the changes")
-    expect(page.get_by_role("button", name="Save the changes")).to_be_disabled()
+    expect(page.get_by_text("Sample sheet, version 3")).to_be_visible()
     assert items.get_summary(site.context, kept.id, dataset.KIND).sheet[1]["day"] == "day1"
     assert not uploads.list_uploads(site.context, f"sheet-{kept.id}")
 
@@ -194,6 +193,7 @@ def test_an_upload_goes_on_after_a_dropped_connection_and_a_reload(page, site, t
     assert offsets.count("0") == 1
     page.get_by_role("link", name="Home").first.click()
     page.locator(".reminder", has_text="reads.bam").get_by_role("button", name="Discard").click()
+    page.get_by_role("dialog").get_by_role("button", name="Discard").click()
     expect(page.locator(".reminder", has_text="reads.bam")).to_have_count(0)
     assert not uploads.list_uploads(site.context, upload.batch)
 

@@ -57,7 +57,10 @@ def sets_dropzone(context: Context) -> list[Any]:
     hint = "A GMT file, or the Gene Ontology's go-basic.obo together with your organism's GAF file. Gzipped or not."
     added = dcc.Input(id="sets-added", type="hidden")
     zone = html.Div(
-        [dropzone("sets-drop", _BATCH, "Drop gene sets", hint, folders=False), html.Div(added, hidden=True)]
+        [
+            dropzone("sets-drop", _BATCH, "Drop gene sets", hint, folders=False, elsewhere=add_waiting_sets),
+            html.Div(added, hidden=True),
+        ]
     )
     if not (waiting := _waiting(context)):
         return [zone]
@@ -81,7 +84,16 @@ def discard_sets(context: Context) -> None:
 
 @callback(Output("sets-added", "value"), Input("sets-drop", "data"), prevent_initial_call=True)
 def add_sets(context: Context, _changed: Any) -> Any:
-    """Each GMT file is a library. GO's two files make one, once both are there. The page turns to it."""
+    """The page turns to the new library."""
+    if made := add_waiting_sets(context):
+        return made[-1]
+    redraw()
+    return no_update
+
+
+@action
+def add_waiting_sets(context: Context) -> list[str]:
+    """Each GMT file is a library. GO's two files make one, once both are there."""
     waiting = _waiting(context)
     formats = [_format(context, each) for each in waiting]
     ontologies, annotations = (
@@ -90,13 +102,11 @@ def add_sets(context: Context, _changed: Any) -> Any:
     groups = [(_name(each).stem, [each]) for each in waiting if each not in ontologies + annotations]
     if ontologies and annotations:
         groups.append((f"GO, {_name(annotations[0]).stem}", ontologies + annotations))
-    if not groups:
-        redraw()
-        return no_update
+    made = []
     for name, group in groups:
         request = gene_sets.GeneSetsRequest(name=name[:200], files=Files(uploads=[each.id for each in group]))
-        library = gene_sets.create_gene_sets(context, request)
-    return library.id
+        made.append(gene_sets.create_gene_sets(context, request).id)
+    return made
 
 
 @page("/gene-sets/{sets_id}", "Gene sets", section=SECTION)

@@ -19,7 +19,7 @@ from app.components.layout import (
     stack,
 )
 from app.components.progress import watcher
-from app.components.upload import current_uploads, dropzone, file_card, file_choice, new_batch
+from app.components.upload import batch_of, current_uploads, dropzone, file_card, file_choice
 from app.pages.comparisons.library import SECTION, crumbs, sets_dropzone
 from app.pages.scoring.simulations import item_choices
 from app.routing import Nav, callback, navigate, page, url
@@ -60,10 +60,10 @@ def comparisons_page(context: Context) -> list[Any]:
 
 
 @page("/comparisons/new", "New comparison", section=SECTION)
-def new_comparison(context: Context, analysis_id: str | None = None) -> list[Any]:
+def new_comparison(context: Context, analysis_id: str | None = None, like: str | None = None) -> list[Any]:
     """From an analysis, it starts with that one and the others of its dataset."""
     context.require_member()
-    batch, offered = new_batch("results"), items.list_items(context, analysis.KIND)
+    batch, offered = batch_of(context, like, "results"), items.list_items(context, analysis.KIND)
     values: dict[str, Any] = {}
     methods = {name: method for name, method in METHODS.items() if method.of_usage}
     if analysis_id:
@@ -74,10 +74,16 @@ def new_comparison(context: Context, analysis_id: str | None = None) -> list[Any
         values = {"analysis_ids": list(dict.fromkeys([head.id, *siblings]))[:8]}
         own = METHODS[record.settings.method]
         methods = {name: each for name, each in METHODS.items() if each != own and record.feature_kind in each.kinds}
-    choices = {
+    if like:
+        earlier = items.get_item(context, like, comparison.KIND)
+        ready = {each.id for each in offered if each.state == "ready"}
+        kept = [parent for parent in items.origin_of(context, like).parents if parent in ready]
+        values = {"name": earlier.name, "analysis_ids": kept} | earlier.settings.model_dump()
+    files = current_uploads(context, batch)
+    choices: dict[str, list[Any]] = {
         "analysis_ids": item_choices(offered),
         "also": [{"value": name, "label": method.label} for name, method in methods.items()],
-        "validated_file": [],
+        "validated_file": [file.path for file in files],
     }
     wide = {"searchable": True, "style": {"gridColumn": "1 / -1"}}
     props: dict[str, Any] = {
@@ -94,9 +100,9 @@ def new_comparison(context: Context, analysis_id: str | None = None) -> list[Any
         page_header("New comparison", "Any analyses and imported results for the same genes.", crumbs=crumbs()),
         card(fields("analysis_ids", "also"), title="Results on this server"),
         dropzone("comparison-drop", batch, "Drop other tools' results here", hint),
-        stack(id="comparison-files"),
+        stack(file_card(files, "comparison-drop"), id="comparison-files"),
         card(
-            gene_box("comparison-validated"),
+            gene_box("comparison-validated", " ".join(values.get("validated", ()))),
             fields("validated_file"),
             title="Validated genes",
             subtitle="Optional: genes known to change, as from RT-PCR.",

@@ -1,47 +1,108 @@
-"""What the page has gathered so far, and the request that it amounts to."""
+"""A study that is being set up, as the server keeps it, and the request that it amounts to."""
 
 import posixpath
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from app.components.forms import form_values, read_form
-from app.components.sheet_editor import Rows
+from app.components.sheet_edits import Edits, Rows, without
+from app.components.upload import current_uploads
+from app.routing import in_words
+from backend.context import Context
+from backend.kinds import analysis, dataset
 from backend.schemas import Files
-from backend.services import datasets, uploads
+from backend.services import datasets, drafts, items, uploads
+from dtu_engine.catalog.bins import DEFAULT_BINS
+from dtu_engine.errors import InputError
 from dtu_engine.inputs import ReadOptions
-from dtu_engine.settings import Settings
+from dtu_engine.readers.preview import Preview
 
 OPTIONS = "study-options"
 """The form of the read options, the `ROLES` and, as `annotation_id`, the choice from the library."""
 ROLES = ("samples", "annotation", "tx2gene", "transcriptome", "quantifications")
 
+_OF_THE_DESIGN = {"compare", "design", "reference", "contrast", "numeric", "factor", "exclude", "related_samples"}
+
 
 class Draft(BaseModel):
     batch: str
+    """The label of its own uploads, and its key among the drafts."""
     paths: list[str] = []
     """Files and folders on the server."""
+    name: str = ""
+    options: dict[str, Any] = {}
+    """What the controls of `OPTIONS` hold."""
+    keep_annotation: bool = True
+    edits: dict[str, Edits] = {}
+    """Of each kind of sheet that it has had: see `samples.Base`."""
+    settings: dict[str, Any] = {}
     like: str | None = None
-    """The dataset that the page was filled in from."""
-    source: str | None = None
-    """Which of that dataset's data to read instead."""
-    found: Rows | None = None
-    """The sheet that the files give or suggest. None until they have been looked at."""
-    found_in: str | None = None
-    """The file that it came from."""
-    settings: Settings = Settings.model_validate({})
+    """The dataset that it was filled in from."""
+    borrowed: list[str] = []
+    """That dataset's uploads, as far as this study uses them."""
+    given: Rows = []
+    """That dataset's sheet, if its files do not give it."""
+    given_over: Preview = Preview()
+    """The sheet that its files gave instead."""
+    made: str | None = None
+    """Once it has been started, the item that came of it."""
 
 
-def resume(draft: Draft, kept: dict[str, Any] | None) -> Rows | None:
-    """After a reload: the rows as they were edited. The draft learns which sheet they were edits of."""
-    earlier = kept["of"] if kept else None
-    if kept is None or not isinstance(earlier, dict):
+def load_draft(context: Context, batch: str) -> Draft:
+    return as_study(drafts.get_draft(context, batch))
+
+
+def as_study(stored: drafts.Draft) -> Draft:
+    return Draft.model_validate(stored.values | {"batch": stored.key})
+
+
+def fill_in(context: Context, batch: str, like: str, source: str | None) -> None:
+    """Begin a draft from a dataset and its last analysis. With `source`, other data among its files are to be read."""
+    earlier = datasets.request_of(context, like)
+    held = {upload.id for upload in uploads.list_uploads(context)}
+    earlier.files.uploads = [upload for upload in earlier.files.uploads if upload in held]
+    draft = Draft(batch=batch, like=like, name=earlier.name, borrowed=earlier.files.uploads)
+    draft.paths = earlier.files.server_paths
+    found = preview(context, earlier.model_copy(update={"sheet": None}))
+    draft.given = _as_corrected(context, like, earlier.sheet or found.sheet) or earlier.sheet or []
+    for made in items.list_items(context, analysis.KIND, parent=like)[:1]:
+        draft.settings = items.get_item(context, made.id, analysis.KIND).settings.model_dump()
+    if source:
+        draft.name = f"{earlier.name[:150]}, {source[:40]}"
+        draft.given = items.get_summary(context, like, dataset.KIND).sheet
+        # That method was chosen for counts, and whoever turns to the alignments wants what those lack.
+        draft.settings = {name: draft.settings[name] for name in _OF_THE_DESIGN & set(draft.settings)}
+        draft.settings["bins"] = DEFAULT_BINS
+        earlier.options = earlier.options.model_copy(update={"source": source})
+        found = preview(context, earlier.model_copy(update={"sheet": None}))
+    draft.given_over = Preview(sheet=found.sheet, suggested=found.suggested)
+    draft.options = earlier.options.model_dump() | earlier.model_dump(include={*ROLES, "annotation_id"})
+    drafts.set_values(context, batch, **draft.model_dump(mode="json", exclude={"batch"}))
+
+
+def _as_corrected(context: Context, dataset_id: str, read: Rows) -> Rows | None:
+    """The rows that a dataset was read with, which may name files and lanes, with the edits made since, if any."""
+    if items.get_head(context, dataset_id).sheet_version == 1:
         return None
-    if any(earlier.get(name) != getattr(draft, name) for name in ("batch", "like", "source")):
-        return None
-    draft.found, draft.found_in = earlier["found"], earlier["found_in"]
-    return kept["rows"]
+    first, newest = datasets.get_sheet(context, dataset_id, 1), datasets.get_sheet(context, dataset_id)
+    for column in set(first[0]) - {"sample"}:
+        read = without(column, read)
+    by_sample: dict[str, Rows] = {}
+    for row in read:
+        by_sample.setdefault(row.get("sample", "").strip(), []).append(row)
+    if not all(row["sample"] in by_sample for row in newest):
+        return newest
+    return [row | lane for row in newest for lane in by_sample[row["sample"]]]
+
+
+def study_files(context: Context, draft: Draft) -> list[uploads.Upload]:
+    """A file that was added takes the place of a borrowed one of its name."""
+    borrowed = set(draft.borrowed)
+    files = [upload for upload in uploads.list_uploads(context) if upload.id in borrowed] if borrowed else []
+    files += [upload for upload in current_uploads(context, draft.batch) if not upload.in_use]
+    return list({file.path: file for file in files}.values())
 
 
 def dataset_request(draft: Draft, files: list[uploads.Upload], **given: Any) -> datasets.DatasetRequest:
@@ -54,14 +115,19 @@ def dataset_request(draft: Draft, files: list[uploads.Upload], **given: Any) -> 
     )
 
 
-def carry_over(edited: Rows, before: Rows, after: Rows) -> Rows:
-    """Keep the user's edits when new files change the suggested samples from `before` to `after`."""
+def preview(context: Context, request: datasets.DatasetRequest) -> Preview:
+    try:
+        return datasets.preview_dataset(context, request)
+    except InputError as error:
+        return Preview(problems=[in_words(error)])
 
-    def key(entry: dict[str, str]) -> str:
-        return entry.get("path") or entry["sample"]
 
-    edits, seen = {key(entry): entry for entry in edited}, {key(entry) for entry in before}
-    return [edits.get(key(entry), entry) for entry in after if key(entry) in edits or key(entry) not in seen]
+def preview_form(context: Context, draft: Draft, files: list[uploads.Upload], sheet: Rows | None = None) -> Preview:
+    """Inside a callback that listens to the form `OPTIONS`."""
+    try:
+        return preview(context, dataset_request(draft, files, sheet=sheet))
+    except ValidationError as error:
+        return Preview(problems=[in_words(error)])
 
 
 def suggested_name(draft: Draft, files: list[uploads.Upload]) -> str:

@@ -29,11 +29,11 @@ from app.components.layout import (
 )
 from app.components.upload import file_row
 from app.figures.parts import capital
-from app.pages.new_study.draft import OPTIONS, ROLES, Draft, dataset_request
-from app.routing import callback, without_flags
+from app.pages.new_study.draft import OPTIONS, ROLES, Draft, dataset_request, load_draft
+from app.routing import callback, form_labels, without_flags
 from backend.context import Context
 from backend.kinds import annotation
-from backend.services import datasets, items, uploads
+from backend.services import datasets, drafts, items, uploads
 from backend.services.datasets import DatasetRequest
 from dtu_engine.catalog.entries import FEATURE_PLURALS
 from dtu_engine.errors import InputError
@@ -42,8 +42,13 @@ from dtu_engine.readers.preview import Preview
 
 CHANGES = "study-upload"
 """The store that is set when files have come or gone."""
+KEEP = "study-keep-annotation"
 MAX_LISTED = 150
 
+_READ_OPTIONS = [name for name in ReadOptions.model_fields if name != "source"]
+_NAMING_OPTIONS = [name for name in _READ_OPTIONS if ReadOptions.model_fields[name].annotation == str | None]
+"""They name something in the files, such as a column, and `show_choices` says what there is."""
+_LANES = {"ask": "Ask", "add": "Add them up", "keep": "Keep them as samples"}
 _NOT_USED = "Not used"
 _HEADINGS = {
     "sample": "Sample files",
@@ -68,22 +73,28 @@ _LABELS = {
     "fragment_sd": "Fragment length SD",
     "fastq_bootstraps": "Bootstraps for FASTQ",
 }
+form_labels(_LABELS)
 
 
-def files_card(context: Context, earlier: DatasetRequest) -> Component:
-    """Filled in from `earlier`. Most controls stay hidden until `show_choices` finds a use for them."""
+def files_card(context: Context, draft: Draft) -> Component:
+    """Most controls stay hidden until `show_choices` finds a use for them."""
     library = [item for item in items.list_items(context, annotation.KIND) if item.state == "ready"]
-    picks = {"source": earlier.options.source} | {name: getattr(earlier, name) for name in ROLES}
+    picks = {name: draft.options.get(name) for name in ("source", *ROLES)}
     selects = [_select(name, [value] if value else [], value, shown=False) for name, value in picks.items()]
     stored = [{"value": item.id, "label": item.name} for item in library]
-    selects.append(_select("annotation_id", stored, earlier.annotation_id, shown=bool(library)))
+    selects.append(_select("annotation_id", stored, draft.options.get("annotation_id"), shown=bool(library)))
     keep = "Keep this annotation in the library, for later studies"
+    choices: dict[str, list[Any]] = {
+        "features": [{"value": kind, "label": capital(noun)} for kind, noun in FEATURE_PLURALS.items()],
+        "lanes": [{"value": answer, "label": words} for answer, words in _LANES.items()],
+        **{name: [draft.options[name]] if draft.options.get(name) else [] for name in _NAMING_OPTIONS},
+    }
     options = model_form(
         OPTIONS,
         ReadOptions,
-        earlier.options.model_dump(),
-        only=[name for name in ReadOptions.model_fields if name != "source"],
-        choices={"features": [{"value": kind, "label": capital(noun)} for kind, noun in FEATURE_PLURALS.items()]},
+        draft.options,
+        only=_READ_OPTIONS,
+        choices=choices,
         labels=_LABELS,
         props={name: {"placeholder": None} for name in ("read_length", "fragment_length")},
     )
@@ -91,7 +102,7 @@ def files_card(context: Context, earlier: DatasetRequest) -> Component:
         html.Div(id="study-found"),
         html.Div([dmc.Loader(size="xs"), "Matching the IDs"], id="study-matching", className="working", hidden=True),
         html.Div([html.Div(id="study-match"), dcc.Store(id="study-to-match")]),
-        dmc.Checkbox(id="study-keep-annotation", label=keep, checked=True, display="none"),
+        dmc.Checkbox(id=KEEP, label=keep, checked=draft.keep_annotation, display="none"),
         html.Div(selects, className="form wide"),
         html.Div(id="study-files"),
         disclosure("How to read the files", options, id="study-how"),
@@ -114,8 +125,15 @@ def _select(name: str, choices: Any, value: str | None, shown: bool) -> Componen
 
 def show_choices(preview: Preview, annotation_is_new: bool) -> None:
     """Bring out the controls that these files call for, and put the others away."""
-    for name, applies in _applicable_options(preview).items():
-        dash.set_props(field_id(OPTIONS, name), {"display": "block" if applies else "none"})
+    of_alignments = {"assemble": preview.report.has_alignments, "skip_alignments": preview.report.unread_alignments}
+    applicable = [*preview.options, *(name for name, applies in of_alignments.items() if applies)]
+    for name in _READ_OPTIONS:
+        shown = "block" if name in applicable else "none"
+        props: dict[str, Any] = {"display": shown, "error": without_flags(preview.questions.get(name, "")) or None}
+        if name in preview.choices:
+            chosen = form_values(OPTIONS).get(name)
+            props["data"] = list(dict.fromkeys([*preview.choices[name], *([chosen] if chosen else [])]))
+        dash.set_props(field_id(OPTIONS, name), props)
     sources = [
         {"value": each.key, "label": f"{each.format}, {counted(each.samples, 'sample')}", "description": each.key}
         for each in preview.sources
@@ -125,7 +143,7 @@ def show_choices(preview: Preview, annotation_is_new: bool) -> None:
         named = [{"value": file.name, "label": file.name} for file in preview.files if file.role == role]
         _offer(name, named, getattr(preview, name), least=2)
     _offer("quantifications", _estimates(preview) if preview.report.has_alignments else [], "The alignments", least=1)
-    dash.set_props("study-keep-annotation", {"display": "block" if annotation_is_new else "none"})
+    dash.set_props(KEEP, {"display": "block" if annotation_is_new else "none"})
     if set(preview.needs) & set(ReadOptions.model_fields):
         dash.set_props("study-how", {"open": True})
 
@@ -148,18 +166,6 @@ def _estimates(preview: Preview) -> list[dict[str, str]]:
             by_format[file.format].append(posixpath.dirname(file.name))
     places = [*map(posixpath.commonpath, by_format.values()), *(file.name for file in spare if file.role == "counts")]
     return [{"value": place, "label": place} for place in dict.fromkeys(places) if place]
-
-
-def _applicable_options(preview: Preview) -> dict[str, bool]:
-    aligned, found = preview.report.has_alignments, (preview.format or "").lower()
-    return {
-        "features": not aligned and "fastq" not in found,
-        "scaling": not aligned and preview.report.feature_kind in ("transcript", "unknown"),
-        "read_length": "stringtie" in found,
-        **dict.fromkeys(("fragment_length", "fragment_sd", "fastq_bootstraps"), "fastq" in found),
-        **dict.fromkeys(("strand", "force_strand", "min_mapq", "assemble"), aligned),
-        "skip_alignments": preview.report.unread_alignments is not None,
-    }
 
 
 def found_summary(preview: Preview) -> Component:
@@ -208,10 +214,13 @@ def show_match(context: Context, request: dict[str, Any] | None) -> Component | 
 def file_list(draft: Draft, files: list[uploads.Upload]) -> Component:
     """What was added, each with a button to take it away."""
     rows = [
-        [path, muted("on the server"), action_button("Remove", remove_path, look="quiet", path=path)]
+        [path, muted("on the server"), action_button("Remove", remove_file, look="quiet", batch=draft.batch, path=path)]
         for path in draft.paths
     ]
-    rows += [file_row(file, CHANGES) for file in sorted(files, key=lambda file: file.complete)[:MAX_LISTED]]
+    rows += [
+        file_row(file, remove_file, batch=draft.batch)
+        for file in sorted(files, key=lambda file: file.complete)[:MAX_LISTED]
+    ]
     total = [f"{counted(len(files), 'file')} uploaded ({file_size(sum(file.offset for file in files))})"] * bool(files)
     total += [f"{len(draft.paths)} picked on the server"] * bool(draft.paths)
     more = muted(f"And {len(files) - MAX_LISTED:,} more.") if len(files) > MAX_LISTED else None
@@ -220,5 +229,13 @@ def file_list(draft: Draft, files: list[uploads.Upload]) -> Component:
 
 
 @action
-def remove_path(_context: Context, path: str) -> None:
-    dash.set_props(CHANGES, {"data": {"remove": path, "at": time.time()}})
+def remove_file(context: Context, batch: str, path: str) -> None:
+    """A file of the dataset that the study was filled in from stays with that dataset."""
+    draft = load_draft(context, batch)
+    named = [upload for upload in uploads.list_uploads(context) if upload.path == path]
+    for upload in named:
+        if upload.batch == batch and not upload.in_use:
+            uploads.delete_upload(context, upload.id)
+    borrowed = sorted(set(draft.borrowed) - {upload.id for upload in named})
+    drafts.set_values(context, batch, borrowed=borrowed, paths=[each for each in draft.paths if each != path])
+    dash.set_props(CHANGES, {"data": {"at": time.time()}})

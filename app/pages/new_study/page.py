@@ -1,4 +1,7 @@
-"""The page itself: files, samples, comparison and method, and the buttons that start the work."""
+"""The page itself: files, samples, comparison and method, and the buttons that start the work.
+
+Every entry goes to the draft, from which the page is drawn again. The work starts from what the tab itself shows.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -18,64 +21,74 @@ from app.components.analysis_form import (
     settings_cards,
     settings_fields,
 )
+from app.components.drafts import draft_parts, keeps_draft, tab_state
 from app.components.folder_picker import picker_button
-from app.components.forms import field_id
+from app.components.forms import field_id, form_values
 from app.components.items import item_url
-from app.components.layout import alert, button, card, page_header, spinning, stack
-from app.components.sheet_editor import KEPT_EDITS, Rows, keep_edits, sheet_editor
-from app.components.upload import STUDY_FILES, current_uploads, dropzone, new_batch
+from app.components.layout import button, card, page_header, spinning, stack
+from app.components.sheet_editor import UNDO, sheet_editor
+from app.components.sheet_edits import KEY, Rows, without
+from app.components.upload import STUDY_FILES, dropzone, new_batch
 from app.pages.annotations import add_annotation, annotation_name
-from app.pages.new_study.draft import OPTIONS, Draft, carry_over, dataset_request, resume, suggested_name
-from app.pages.new_study.files import CHANGES, ask_for_match, file_list, files_card, found_summary, show_choices
-from app.routing import callback, in_words, navigate, page, remember, url
+from app.pages.new_study.draft import (
+    OPTIONS,
+    Draft,
+    as_study,
+    dataset_request,
+    fill_in,
+    load_draft,
+    preview_form,
+    study_files,
+    suggested_name,
+)
+from app.pages.new_study.files import CHANGES, KEEP, ask_for_match, file_list, files_card, found_summary, show_choices
+from app.pages.new_study.samples import Shown, base_sheet, sheet_notes
+from app.routing import callback, navigate, page, remember, url
 from backend.context import Context
-from backend.kinds import analysis, dataset
-from backend.schemas import Files
-from backend.services import analyses, datasets, items, uploads
+from backend.errors import NotFound, Outdated
+from backend.schemas import Files, RelativePath
+from backend.services import analyses, datasets, drafts, items, uploads
 from dtu_engine.analysis.plan import method_problems
-from dtu_engine.catalog.bins import DEFAULT_BINS
-from dtu_engine.catalog.methods import DEFAULT_METHOD
 from dtu_engine.errors import InputError, listing
 from dtu_engine.readers.preview import Preview
-from dtu_engine.settings import Settings
+from dtu_engine.settings import Settings, as_recorded
 
 RUN = run_id("study")
-EDITED_ROWS = "study-rows"
-GUESSED = "These groups are only a guess from the names. Check the column 'condition', or drop a sample sheet."
-
-_OF_THE_STUDY = {"design", "reference", "contrast", "numeric", "factor", "exclude"}
+FORM = "study"
+GRID_ROWS = "study-rows"
+SHOWN = "study-shown"
 
 
 @page("/datasets/new", "New study", section="Home")
 def new_study_page(
-    context: Context, batch: str = "", path: tuple[str, ...] = (), like: str | None = None, source: str | None = None
+    context: Context,
+    batch: str = "",
+    path: tuple[RelativePath, ...] = (),
+    like: str | None = None,
+    source: str | None = None,
 ) -> list[Any]:
-    context.require_member()
-    earlier = datasets.request_of(context, like) if like else datasets.DatasetRequest.model_validate({})
-    if like and source:
-        earlier = _with_source(context, earlier, like, source)
+    """Without a `batch` it begins a draft, from the dataset `like` or with the files at `path`."""
     if not batch:
-        used = (each.batch for each in uploads.list_uploads(context) if each.id in earlier.files.uploads)
-        batch, path = next(used, None) or new_batch("study"), path or tuple(earlier.files.server_paths)
-        remember(batch=batch, path=path)
-    draft = Draft(batch=batch, paths=list(path), like=like, source=source)
-    for made in items.list_items(context, analysis.KIND, parent=like)[:1] if like else ():
-        draft.settings = items.get_item(context, made.id, analysis.KIND).settings
-    if source:  # That method was chosen for counts, and whoever turns to the alignments wants what those lack.
-        draft.settings = Settings(bins=DEFAULT_BINS, **draft.settings.model_dump(include=_OF_THE_STUDY))
+        batch = new_batch("study")
+        if like:
+            fill_in(context, batch, like, source)
+        if path:
+            drafts.set_values(context, batch, paths=list(path))
+        remember(batch=batch, path=None, like=None, source=None)
+    stored = drafts.get_draft(context, batch)
+    draft = as_study(stored)
+    if draft.made:
+        navigate(item_url(items.get_head(context, draft.made)), replace=True)
+        return []
     zone = dropzone(CHANGES, batch, "Drop files or a folder", STUDY_FILES, extra=[picker_button(context, CHANGES)])
-    name = dmc.TextInput(id=NAME, label="Name of the study", value=earlier.name if like else "")
+    name = dmc.TextInput(id=NAME, label="Name of the study", value=draft.name)
     only_import = button("Only import the data", "study-import", variant="subtle", size="xs")
     steps = stack(
-        files_card(context, earlier),
-        card(
-            html.Div(alert(GUESSED, "warning"), id="study-guessed"),
-            html.Div(id="study-sheet"),
-            title="Samples",
-            id="study-samples",
-        ),
+        files_card(context, draft),
+        card(html.Div(id="study-sheet-notes"), html.Div(id="study-sheet"), title="Samples", id="study-samples"),
         stack(id="study-settings"),
     )
+    shown = Shown(edits=draft.edits).model_dump()
     return [
         page_header("New study", crumbs=[("Home", url("/"))]),
         html.Div(zone, id="study-zone", className="roomy"),
@@ -83,101 +96,121 @@ def new_study_page(
         html.Div(
             [steps, plan_panel(RUN, None, name, only_import)], id="study-body", className="with-panel", hidden=True
         ),
-        html.Div(
-            [dcc.Store(id="study-draft", data=draft.model_dump()), dcc.Store(id=EDITED_ROWS, data=earlier.sheet)],
-            hidden=True,
-        ),
+        html.Div([dcc.Store(id=SHOWN, data=shown), dcc.Store(id=GRID_ROWS), draft_parts(FORM, stored)], hidden=True),
     ]
 
 
-def _with_source(context: Context, earlier: datasets.DatasetRequest, like: str, source: str) -> datasets.DatasetRequest:
-    """The request for other data among a dataset's files, with its sheet as last edited."""
-    sheet = items.get_summary(context, like, dataset.KIND).sheet
-    options = earlier.options.model_copy(update={"source": source})
-    return earlier.model_copy(
-        update={"name": f"{earlier.name[:150]}, {source[:40]}", "options": options, "sheet": sheet}
-    )
+_ENTRIES = (
+    State(SHOWN, "data"),
+    State(GRID_ROWS, "data"),
+    State(NAME, "value"),
+    State(KEEP, "checked"),
+    State(STUDY, "data"),
+    State(field_id(OPTIONS), "value"),
+    *settings_fields(State),
+)
+
+
+@keeps_draft(FORM, *_ENTRIES)
+def study_entries(
+    _context: Context, shown: Any, grid: Rows | None, name: str, keep: bool, study: Any, *_fields: Any
+) -> dict[str, Any]:
+    edits = Shown.model_validate(shown).with_grid(grid).model_dump(mode="json")["edits"]
+    entries = {"name": name, "keep_annotation": keep, "options": form_values(OPTIONS), "edits": edits}
+    settings = _entered_settings(Study.model_validate(study) if study else None)
+    return entries if settings is None else entries | {"settings": settings}
+
+
+def _entered_settings(study: Study | None) -> dict[str, Any] | None:
+    """None while the form is not drawn, or holds what is no setting."""
+    if study is None or not study.sheet:
+        return None
+    try:
+        settings = read_settings()
+    except (InputError, ValidationError):
+        return None
+    # The first method that the data allow is not the user's choice, and gives way when more files allow a better one.
+    automatic = next((name for name, problem in method_problems(study.report).items() if not problem), None)
+    return settings.model_dump(mode="json", exclude={"method"} if automatic in (None, settings.method) else None)
 
 
 @callback(
-    Output("study-draft", "data"),
+    Output(SHOWN, "data"),
     Output(STUDY, "data"),
+    Output("study-files", "children"),
+    Output("study-found", "children"),
+    Output("study-sheet-notes", "children"),
     Output("study-sheet", "children"),
-    Output(EDITED_ROWS, "data"),
+    Output(GRID_ROWS, "data"),
     Output("study-settings", "children"),
     Input(CHANGES, "data"),
-    Input(EDITED_ROWS, "data"),
+    Input(GRID_ROWS, "data"),
     Input(field_id(OPTIONS), "value"),
-    State("study-draft", "data"),
+    State(SHOWN, "data"),
     State(STUDY, "data"),
-    State(KEPT_EDITS, "data"),
+    tab_state(FORM),
     *settings_fields(State),
     running=[(Output("study-looking", "hidden"), False, True)],
 )
 def look_at_files(
-    context: Context, change: Any, edited: Rows | None, _options: Any, saved: Any, known: Any, kept: Any, *_fields: Any
+    context: Context, change: Any, grid: Rows | None, _options: Any, drawn: Any, known: Any, tab: Any, *_fields: Any
 ) -> tuple[Any, ...]:
     """Runs after every change to the files, the options or the sheet."""
-    draft = _with_change(Draft.model_validate(saved), change or {})
-    files = current_uploads(context, draft.batch)
-    found = _preview(context, draft, files)
-    _show_files(context, draft, files, found)
-    if dash.ctx.triggered_id != EDITED_ROWS:
-        ask_for_match(draft, files, found)
-    if is_first := draft.found is None and bool(found.sheet):
-        edited = resume(draft, kept) or edited
+    draft, before = load_draft(context, drafts.Tab.model_validate(tab).key), Shown.model_validate(drawn)
+    if dash.ctx.triggered_id == CHANGES and change and "add" in change:
+        draft.paths = list(dict.fromkeys(draft.paths + Files(server_paths=change["add"]).server_paths))
+        drafts.set_values(context, draft.batch, paths=draft.paths)
+    files = study_files(context, draft)
+    found = preview_form(context, draft, files)
     # A mistyped option hides the samples for a moment, which must not cost the user's edits.
-    is_new = bool(found.sheet) and (found.sheet, found.samples) != (draft.found, draft.found_in)
-    if is_new:
-        if edited and draft.found is not None:
-            edited = carry_over(edited, draft.found, found.sheet) if found.suggested else None
-        draft.found, draft.found_in = found.sheet, found.samples
-    rows = edited or found.sheet
-    ungrouped = [entry.get("sample", "") for entry in rows if not entry.get("condition")]
-    _show_samples(rows if found.sheet else [], guessed=found.suggested and not edited and not ungrouped)
-    if ungrouped:
+    base = base_sheet(draft, found) if found.sheet else before.base
+    shown = Shown(files=_listed(draft, files), base=base, edits=before.with_grid(grid).edits)
+    study, used = _study(context, draft, files, found, shown)
+    _arrange(context, draft, files, used if used.files else found, shown.is_guessed, has_samples=bool(study.sheet))
+    if dash.ctx.triggered_id != GRID_ROWS:
+        ask_for_match(draft, files, found)
+    is_new = base != before.base or grid == UNDO
+    return (
+        shown.model_dump(),
+        study.stored(),
+        file_list(draft, files),
+        found_summary(found),
+        sheet_notes(shown, found.samples),
+        *((sheet_editor(shown.rows, GRID_ROWS), None) if is_new else (no_update, no_update)),
+        _settings_cards(draft, study, Study.model_validate(known) if known else None),
+    )
+
+
+def _listed(draft: Draft, files: list[uploads.Upload]) -> list[str]:
+    return [*draft.paths, *(file.id for file in files)]
+
+
+def _study(
+    context: Context, draft: Draft, files: list[uploads.Upload], found: Preview, shown: Shown
+) -> tuple[Study, Preview]:
+    """What the form must know, and the look at the files with the sheet as shown."""
+    rows = without(KEY, shown.rows) if found.sheet else []
+    ungrouped = [row.get("sample", "") for row in rows if not row.get("condition")]
+    has_other_columns = any(set(row) - {"sample", "condition", "path"} for row in rows)
+    if ungrouped and not (len(ungrouped) == len(rows) and has_other_columns):
         problems = [f"Give {listing(ungrouped, 2)} a group in the column 'condition', or drop a sample sheet."]
-        preview = found.model_copy(update={"sheet": rows, "problems": problems + found.problems * found.suggested})
+        used = found.model_copy(update={"sheet": rows, "problems": problems + found.problems * found.suggested})
     else:
-        preview = _preview(context, draft, files, rows) if edited or found.suggested else found
-    study = Study(sheet=preview.sheet or rows, report=preview.report, problems=_incomplete(files) + preview.problems)
-    cards = _settings_cards(draft, study, Study.model_validate(known) if known else None)
-    editor = (sheet_editor(rows, EDITED_ROWS), edited) if is_first or is_new else (no_update, no_update)
-    return draft.model_dump(), study.stored(), *editor, cards
+        used = preview_form(context, draft, files, shown.sheet) if rows and shown.sheet else found
+    return Study(sheet=used.sheet or rows, report=used.report, problems=_incomplete(files) + used.problems), used
 
 
-keep_edits(EDITED_ROWS, "study-draft")
-
-
-def _show_files(context: Context, draft: Draft, files: list[uploads.Upload], found: Preview) -> None:
+def _arrange(
+    context: Context, draft: Draft, files: list[uploads.Upload], found: Preview, is_guessed: bool, has_samples: bool
+) -> None:
     has_files = bool(draft.paths or files)
     dash.set_props("study-body", {"hidden": not has_files})
     dash.set_props("study-zone", {"className": "" if has_files else "roomy"})
-    dash.set_props("study-files", {"children": file_list(draft, files)})
-    dash.set_props("study-found", {"children": found_summary(found)})
     dash.set_props(NAME, {"placeholder": suggested_name(draft, files)})
+    dash.set_props("study-samples", {"hidden": not has_samples})
+    dash.set_props("study-settings", {"hidden": not has_samples})
+    dash.set_props(RUN, {"children": "Confirm the groups and run" if is_guessed else "Run the analysis"})
     show_choices(found, _new_annotation(context, found, files) is not None)
-
-
-def _show_samples(rows: Rows, guessed: bool) -> None:
-    dash.set_props("study-samples", {"hidden": not rows})
-    dash.set_props("study-guessed", {"hidden": not guessed})
-    dash.set_props("study-settings", {"hidden": not rows})
-    dash.set_props(RUN, {"children": "Confirm the groups and run" if guessed else "Run the analysis"})
-
-
-def _with_change(draft: Draft, change: dict[str, Any]) -> Draft:
-    paths = [path for path in dict.fromkeys(draft.paths + change.get("add", [])) if path != change.get("remove")]
-    if paths != draft.paths:
-        remember(path=paths)
-    return draft.model_copy(update={"paths": paths})
-
-
-def _preview(context: Context, draft: Draft, files: list[uploads.Upload], edited: Rows | None = None) -> Preview:
-    try:
-        return datasets.preview_dataset(context, dataset_request(draft, files, sheet=edited))
-    except (InputError, ValidationError) as error:
-        return Preview(problems=[in_words(error)])
 
 
 def _incomplete(files: list[uploads.Upload]) -> list[str]:
@@ -192,12 +225,7 @@ def _settings_cards(draft: Draft, study: Study, before: Study | None) -> Any:
         return None
     if before is not None and before.stored() | {"problems": []} == study.stored() | {"problems": []}:
         return no_update
-    if before is not None and before.sheet:
-        with suppress(ValidationError):
-            draft = draft.model_copy(update={"settings": read_settings()})
-        if method_problems(before.report)[DEFAULT_METHOD]:  # The method was not the user's choice.
-            draft.settings = draft.settings.model_copy(update={"method": DEFAULT_METHOD})
-    return settings_cards(study, draft.settings)
+    return settings_cards(study, as_recorded(Settings, _entered_settings(before) or draft.settings))
 
 
 def _new_annotation(context: Context, preview: Preview, files: list[uploads.Upload]) -> uploads.Upload | None:
@@ -210,23 +238,23 @@ def _new_annotation(context: Context, preview: Preview, files: list[uploads.Uplo
 @callback(
     Input(RUN, "n_clicks"),
     Input("study-import", "n_clicks"),
-    State("study-draft", "data"),
-    State(EDITED_ROWS, "data"),
-    State(NAME, "value"),
-    State("study-keep-annotation", "checked"),
-    State(field_id(OPTIONS), "value"),
-    *settings_fields(State),
+    tab_state(FORM),
+    *_ENTRIES,
     prevent_initial_call=True,
     running=spinning(RUN, "study-import"),
 )
 def start_study(
-    context: Context, _run: int, _import: int, saved: Any, edited: Rows | None, name: str, keep: bool, *_fields: Any
+    context: Context, _run: int, _import: int, tab: Any, drawn: Any, grid: Rows | None, name: str, keep: bool, *_: Any
 ) -> None:
-    draft = Draft.model_validate(saved)
-    files = current_uploads(context, draft.batch)
-    sheet = edited or (None if draft.found_in else draft.found) or None
-    request = dataset_request(draft, files, name=name.strip() or suggested_name(draft, files), sheet=sheet)
+    tab, shown = drafts.Tab.model_validate(tab), Shown.model_validate(drawn).with_grid(grid)
+    drafts.require_newest(context, tab)
+    draft = load_draft(context, tab.key)
+    files = study_files(context, draft)
+    request = dataset_request(draft, files, name=name.strip() or suggested_name(draft, files), sheet=shown.sheet)
     preview = datasets.preview_dataset(context, request)
+    is_other_sheet = shown.sheet is None and preview.sheet and preview.sheet != without(KEY, shown.rows)
+    if shown.files != _listed(draft, files) or is_other_sheet:
+        raise Outdated("The files have changed since this page showed them. Check the samples, then start again.")
     if problems := _incomplete(files) + preview.problems:
         raise InputError(problems[0])
     settings = read_settings() if dash.ctx.triggered_id == RUN else None
@@ -235,9 +263,8 @@ def start_study(
     models = _new_annotation(context, preview, files)
     made: Any = datasets.create_dataset(context, request)
     if settings:
-        made = analyses.create_analysis(
-            context, analyses.AnalysisRequest(name=None, dataset_id=made.id, settings=settings)
-        )
+        made = analyses.create_analysis(context, analyses.AnalysisRequest(dataset_id=made.id, settings=settings))
+    drafts.close(context, tab, {"made": made.id})
     navigate(item_url(made), replace=True)
     if keep and models:
         add_annotation(
@@ -245,14 +272,10 @@ def start_study(
             f"{annotation_name(models.path)[:90]} of {request.name[:100]}",
             Files(uploads=[models.id], server_paths=[]),
         )
-    _tidy_up(context, draft, files)
+    _remove_failed_attempt(context, draft)
 
 
-def _tidy_up(context: Context, draft: Draft, used: list[uploads.Upload]) -> None:
-    """Remove the failed attempt that this one replaces, and the older copies of files that were added twice."""
-    if draft.like and items.get_head(context, draft.like).state in ("failed", "cancelled"):
-        items.delete_item(context, draft.like, dependents=True)
-    kept = {upload.id for upload in used}
-    for upload in uploads.list_uploads(context, draft.batch):
-        if upload.id not in kept and not upload.in_use:
-            uploads.delete_upload(context, upload.id)
+def _remove_failed_attempt(context: Context, draft: Draft) -> None:
+    with suppress(NotFound):
+        if draft.like and items.get_head(context, draft.like).state in ("failed", "cancelled"):
+            items.delete_item(context, draft.like, dependents=True)

@@ -3,12 +3,12 @@
 from typing import Any
 
 import dash
-from dash import Input, State, dcc, html
+from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 from pydantic import BaseModel, Field
 
 from app.components.actions import action, action_button
-from app.components.forms import field_id, model_form, read_form
+from app.components.forms import field_id, form_values, model_form, read_form
 from app.components.items import item_actions, item_table, item_url, unfinished_page
 from app.components.layout import (
     button,
@@ -26,11 +26,11 @@ from app.components.layout import (
     stat,
     table,
 )
-from app.components.upload import dropzone, new_batch
+from app.components.upload import batch_of, dropzone
 from app.pages.scoring.overview import SECTION, crumbs
 from app.routing import callback, navigate, page, set_title, url
 from backend.context import Context
-from backend.kinds import annotation, dataset, simulation
+from backend.kinds import annotation, benchmark, dataset, simulation
 from backend.schemas import Files, ItemHead
 from backend.services import items, simulations, uploads
 from dtu_engine.catalog.bins import BINS
@@ -84,14 +84,22 @@ def item_choices(heads: list[ItemHead]) -> list[dict[str, str]]:
 
 @page("/simulations/new", "New simulation", section=SECTION)
 def new_simulation(context: Context, preset: str | None = None, like: str | None = None) -> list[Any]:
+    """`like` is a simulation, or a benchmark of one."""
+    grid = None
+    if like and items.get_head(context, like).kind == benchmark.KIND.name:
+        run = items.get_item(context, like, benchmark.KIND)
+        grid, like = run.settings, next((parent.id for parent in run.parents), None)
+    elif like and (runs := items.list_items(context, benchmark.KIND, parent=like)):
+        grid = items.get_item(context, runs[0].id, benchmark.KIND).settings
     earlier = items.get_item(context, like, simulation.KIND) if like else None
+    failed = earlier if earlier and earlier.can_edit and earlier.state != "ready" else None
     values = (earlier.settings if earlier else Scenario(preset=preset)).model_dump()
     origin = {f"{parent.kind}_id": parent.id for parent in earlier.parents} if earlier else {}
     stored = {
         f"{kind.name}_id": item_choices(items.list_items(context, kind)) for kind in (annotation.KIND, dataset.KIND)
     }
     presets = {"preset": [{"value": name, "label": each.summary.rstrip(".")} for name, each in PRESETS.items()]}
-    batch = new_batch("genome")
+    batch = batch_of(context, failed.id if failed else None, "genome")
 
     def fields(*names: str) -> Component:
         return model_form(_FORM, Scenario, values, only=names, choices=_CHOICES | presets, labels=_LABELS, props=_PROPS)
@@ -113,19 +121,20 @@ def new_simulation(context: Context, preset: str | None = None, like: str | None
     return [
         page_header("New simulation", "The defaults are the protocol of Soneson et al. (2016).", crumbs=crumbs()),
         study,
-        card(_grid_form(with_bins=True), title="What to compare", subtitle="Every combination is run and scored."),
+        card(_grid_form(True, grid), title="What to compare", subtitle="Every combination is run and scored."),
         card(
-            model_form(_ORIGIN, _Origin, only=("name",)),
+            model_form(_ORIGIN, _Origin, {"name": failed and failed.name}, only=("name",)),
             row(
                 button("Simulate and benchmark", "simulation-both", symbol="play"),
                 button("Only simulate", "simulation-only", variant="default"),
             ),
         ),
         dcc.Store(id="simulation-batch", data=batch),
+        dcc.Store(id="simulation-preset", data=values["preset"]),
     ]
 
 
-def _grid_form(with_bins: bool) -> Component:
+def _grid_form(with_bins: bool, grid: Grid | None = None) -> Component:
     filters = {name: rule.label for name, rule in FILTERS.items()}
     filters |= {f"isoform:{share}": f"Isoform prefilter at {share:.0%}" for share in (0.1, 0.15, 0.25)}
     labels = {
@@ -136,20 +145,34 @@ def _grid_form(with_bins: bool) -> Component:
     choices = {field: [{"value": v, "label": label} for v, label in own.items()] for field, own in labels.items()}
     names = ("method", "bins", "filter") if with_bins else ("method", "filter")
     return model_form(
-        _GRID, Grid, only=names, choices=choices, labels={"method": "Methods", "filter": "Filters"}, props=_PROPS
+        _GRID,
+        Grid,
+        grid.model_dump() if grid else None,
+        only=names,
+        choices=choices,
+        labels={"method": "Methods", "filter": "Filters"},
+        props=_PROPS,
     )
 
 
-@callback(Input(field_id(_FORM, "preset"), "value"), prevent_initial_call=True)
-def apply_preset(context: Context, preset: str | None) -> None:
-    """Set the fields that any preset has a say in, and leave the others as the user typed them."""
-    scenario = Scenario(preset=preset)
+@callback(
+    Output("simulation-preset", "data"),
+    Input(field_id(_FORM, "preset"), "value"),
+    State("simulation-preset", "data"),
+    State(field_id(_FORM), "value"),
+    prevent_initial_call=True,
+)
+def apply_preset(context: Context, preset: str | None, last_preset: str | None, _values: list[Any]) -> str | None:
+    """Set the fields that still hold what the last preset gave them. What the user typed stays."""
+    before, after, shown = Scenario(preset=last_preset), Scenario(preset=preset), form_values(_FORM)
     for name in {name for each in PRESETS.values() for name in each.values}:
-        value = getattr(scenario, name)
-        dash.set_props(field_id(_FORM, name), {"value": "" if value is None else value})
+        if shown.get(name) in (getattr(before, name), None, ""):
+            value = getattr(after, name)
+            dash.set_props(field_id(_FORM, name), {"value": "" if value is None else value})
+    return preset
 
 
-@callback(Input("simulation-genome", "data"), State("simulation-batch", "data"), prevent_initial_call=True)
+@callback(Input("simulation-genome", "data"), State("simulation-batch", "data"))
 def show_genome(context: Context, _changed: Any, batch: str) -> None:
     names = [upload.path for upload in _genome(context, batch)]
     dash.set_props("simulation-genome-name", {"children": f"The genome is {names[0]}." if names else ""})
@@ -188,7 +211,7 @@ def simulation_page(context: Context, item_id: str) -> list[Any]:
     item = items.get_item(context, item_id, simulation.KIND)
     again = link_button("Change and rerun", url("/simulations/new", like=item_id), symbol="retry")
     if item.summary is None:
-        return [*unfinished_page(context, item), row(again) if item.state == "failed" else None]
+        return unfinished_page(context, item)
     set_title(item.name)
     summary, scenario, is_member = item.summary, item.settings, context.caller.signed_in
     actions = [
