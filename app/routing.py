@@ -148,9 +148,10 @@ def _as_labelled(found: re.Match[str]) -> str:
     return f"'{_LABELS[found[1]]}'" if found[1] in _LABELS else found[0]
 
 
-def form_labels(labels: dict[str, str]) -> None:
-    """Make messages call these fields what their form calls them."""
+def form_labels(labels: dict[str, str]) -> dict[str, str]:
+    """Make messages call these fields what their form calls them. Returns the labels, to draw the form with."""
     _LABELS.update(labels)
+    return labels
 
 
 def url(*parts: object, **query: Any) -> str:

@@ -166,7 +166,11 @@ def look_at_files(
     base = base_sheet(draft, found) if found.sheet else before.base
     shown = Shown(files=_listed(draft, files), base=base, edits=before.with_grid(grid).edits)
     study, used = _study(context, draft, files, found, shown)
-    _arrange(context, draft, files, used if used.files else found, shown.is_guessed, has_samples=bool(study.sheet))
+    # The sheet as edited may raise other questions than the sheet as found.
+    asked = found.model_copy(
+        update={name: getattr(used, name) for name in ("needs", "options", "choices", "questions")}
+    )
+    _arrange(context, draft, files, asked if used.files else found, shown.is_guessed, has_samples=bool(study.sheet))
     if dash.ctx.triggered_id != GRID_ROWS:
         ask_for_match(draft, files, found)
     is_new = base != before.base or grid == UNDO
