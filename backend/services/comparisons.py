@@ -13,6 +13,8 @@ from backend.kinds import analysis, dataset
 from backend.kinds.comparison import KIND, MEMBERS, ComparisonSettings, ComparisonSummary, MemberOrigin, Validated
 from backend.schemas import Files, Id, Item, Name
 from backend.services import analyses, items
+from dtu_engine.catalog.bins import BINS
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.comparison import measures
 from dtu_engine.comparison.lineup import Lineup, line_up
 from dtu_engine.comparison.members import Cost, Member
@@ -23,7 +25,7 @@ from dtu_engine.compute.cache import remembered
 from dtu_engine.errors import InputError
 from dtu_engine.io.storage import load_parts
 from dtu_engine.results.rows import Page, records
-from dtu_engine.settings import MethodName
+from dtu_engine.settings import MethodName, Settings
 
 Comparison = Item[ComparisonSettings, ComparisonSummary]
 
@@ -90,13 +92,20 @@ def _other_methods(ctx: Context, request: ComparisonRequest) -> list[analyses.An
         analyses.AnalysisRequest(
             dataset_id=data.id,
             sheet_version=first.sheet_version,
-            settings=first.settings.model_copy(update={"method": method}),
+            settings=_with_method(first.settings, method),
         )
         for method in dict.fromkeys(request.also)
     ]
     for run in runs:
         analyses.check_analysis(ctx, run)
     return runs
+
+
+def _with_method(settings: Settings, name: str) -> Settings:
+    """A method that cannot test the chosen bins gets its own."""
+    method = METHODS[name]
+    suits = settings.bins and BINS[settings.bins].kind in method.kinds and method.bins in (None, settings.bins)
+    return settings.model_copy(update={"method": name, "bins": settings.bins if suits else None})
 
 
 def open_comparison(ctx: Context, comparison_id: str) -> Opened:

@@ -45,13 +45,14 @@ class Cell:
     plan: Plan
     true_threshold: float | None = None
     """Isoforms whose true usage is under this in every group are taken out of the annotation first."""
+    subset: int | None = None
 
     @property
     def counts_key(self) -> tuple[object, ...]:
         """Cells with equal keys test the same counts."""
         settings = self.plan.settings
         prefilter = settings.filter_threshold if settings.filter == "isoform" else None
-        return settings.bins, settings.level, settings.bootstraps, prefilter, self.true_threshold
+        return settings.bins, settings.level, settings.bootstraps, prefilter, self.true_threshold, self.subset
 
 
 def plan_grid(
@@ -67,12 +68,15 @@ def plan_grid(
     filters = grid.filter or (["none", "isoform"] if of_usage else ["none"])
     shared = Settings(design=record.design, contrast=["any"] if record.scenario.groups > 2 else [])
     cells, problems = {}, {}
-    for bins, choice, method in dict.fromkeys(itertools.product(all_bins, filters, methods)):
-        name = NAME_SEPARATOR.join([method, *[str(bins)] * (len(all_bins) > 1), *[choice] * (len(filters) > 1)])
+    subsets: Sequence[int | None] = sorted(set(grid.subset)) or [None]
+    for subset, bins, choice, method in dict.fromkeys(itertools.product(subsets, all_bins, filters, methods)):
+        varied = [(bins, all_bins), (choice, filters), (f"{subset} replicates", subsets)]
+        name = NAME_SEPARATOR.join([method, *(str(own) for own, choices in varied if len(choices) > 1)])
         rule, threshold = parse_filter(choice)
         chosen = {"method": method, "bins": bins, "filter": rule, "filter_threshold": threshold}
         try:
-            cells[name] = _cell(name, shared.model_copy(update=chosen), sheet, report)
+            cell = _cell(name, shared.model_copy(update=chosen | {"exclude": _beyond(sheet, subset)}), sheet, report)
+            cells[name] = replace(cell, subset=subset if len(subsets) > 1 else None)
         except InputError as error:
             problems[str(error)] = Note(text=f"Skipped: {error}")
     if not cells:
@@ -80,6 +84,15 @@ def plan_grid(
     if len(cells) > MAX_METHODS:
         raise InputError(f"The grid has {len(cells)} analyses, past the limit of {MAX_METHODS}. Choose fewer.")
     return list(cells.values()), list(problems.values())
+
+
+def _beyond(sheet: pd.DataFrame, replicates: int | None) -> list[str]:
+    """The samples after each group's first `replicates`. A donor's samples are one replicate."""
+    if replicates is None:
+        return []
+    units = sheet["donor"] if "donor" in sheet else sheet.index.to_series()
+    number = units.groupby(sheet["condition"]).transform(lambda own: pd.factorize(own)[0])
+    return sheet.index[number >= replicates].tolist()
 
 
 def _cell(name: str, settings: Settings, sheet: pd.DataFrame, report: ImportReport) -> Cell:
@@ -129,6 +142,7 @@ def _run_group(
             name=cell.name,
             settings=cell.plan.settings,
             true_threshold=cell.true_threshold,
+            subset=cell.subset,
             features=len(counts.values),
             count_seconds=counting.cpu_seconds,
             test_seconds=testing.cpu_seconds,

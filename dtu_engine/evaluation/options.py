@@ -13,7 +13,7 @@ from dtu_engine.thresholds import SCORED_LEVELS
 
 OVERALL = "overall"
 NAME_SEPARATOR = " / "
-"""Between the method, bins and filter in the name of a benchmark's analysis."""
+"""Between the method, bins, filter and replicates in the name of a benchmark's analysis."""
 TRUE_FILTER = "true-isoform"
 """The isoform prefilter on the true usage, which only a simulation knows."""
 
@@ -46,6 +46,9 @@ class Grid(BaseModel, extra="forbid", frozen=True):
         max_length=50,
         description=f"A filter, as NAME or NAME:THRESHOLD; {TRUE_FILTER} uses the true usage. Left out, none, isoform.",
     )
+    subset: list[Annotated[int, Field(ge=2, le=500)]] = Field(
+        [], max_length=10, description="Use only this many of each group's replicates. Left out, all."
+    )
 
     @field_validator("filter")
     @classmethod
@@ -62,6 +65,8 @@ class Run(BaseModel):
     settings: RecordedSettings
     true_threshold: float | None
     """Set where isoforms were dropped by their true usage."""
+    subset: int | None = None
+    """The replicates of each group that were used, where the grid had several such numbers."""
     features: int
     count_seconds: float
     """CPU time to prefilter and build the bins, after the reads were read."""
@@ -79,6 +84,11 @@ class Run(BaseModel):
 
 def check_grid(grid: Grid, scenario: Scenario) -> None:
     """Refuse what is wrong whatever the simulation will hold, before it is made."""
+    if max(grid.subset, default=0) > scenario.replicates:
+        raise InputError(
+            f"A subset of {max(grid.subset)} replicates is more than the {scenario.replicates} that are simulated. "
+            "Simulate more, or choose a smaller subset."
+        )
     of_level = {METHODS[name].of_expression for name in grid.method}
     if len(of_level) > 1:
         raise InputError("Usage and expression methods answer to different truths. Run a benchmark for each.")

@@ -140,7 +140,7 @@ def _features(table: pd.DataFrame, paths: list[Path], module: np.ndarray) -> pd.
     features["feature_id"] = features["gene_id"] + ";" + features["chrom"] + ":" + features["introns"]
     number = pd.Series(module).groupby(features["gene"]).transform("min").rsub(module + 1).astype("str")
     features["module"] = "M" + number
-    features["feature_name"] = features["module"] + " path " + (features.groupby(module).cumcount() + 1).astype("str")
+    features["feature_name"] = features["module"] + "." + (features.groupby(module).cumcount() + 1).astype("str")
     if "novel" in table:
         novel = table["novel"].tolist()
         features["novel"] = [any(novel[row] for row in path) for path in paths]

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import pytest
 from scipy.spatial.distance import jensenshannon
 
+from app.figures.modules import module_figure
+from app.report.build import stored
 from dtu_engine import Counts, Dataset, InputError, Inputs, Settings, analyse, read_study
 from dtu_engine.catalog.bins import BINS
 from dtu_engine.compute.runtime import SERIAL
@@ -14,6 +17,9 @@ from dtu_engine.design.formula import build_design
 from dtu_engine.events.flanks import TYPES
 from dtu_engine.events.modules import MOST_PATHS, from_junctions
 from dtu_engine.methods import dsplicetype
+from dtu_engine.results.file import open_result
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.rows import Thresholds
 from tests.core.studies import counts_of, sheet
 from tests.events.genes import FORMS, annotation_of
 from tests.events.test_events import _sam
@@ -59,7 +65,7 @@ def test_a_complex_event_is_one_module_with_its_true_shares():
 def test_a_stray_junction_does_not_join_modules():
     introns = [(100, 200), (100, 250), (300, 400), (350, 400), (100, 400)]
     modules = from_junctions(junctions([np.array([[900], [100], [500], [500], [6]])], introns), None)
-    assert modules.features["feature_name"].tolist() == ["M1 path 1", "M1 path 2", "M2 path 1", "M2 path 2"]
+    assert modules.features["feature_name"].tolist() == ["M1.1", "M1.2", "M2.1", "M2.2"]
     assert modules.usage()[:, 0] == pytest.approx([0.9, 0.1, 0.5, 0.5])
 
 
@@ -81,6 +87,13 @@ def test_diffsplice_is_calibrated_and_gives_the_distance():
     assert 0.03 < (result.genes["p_value"] <= 0.05).mean() < 0.07 and not (result.genes["q_value"] <= 0.05).any()
     usage = result.counts.usage()[:4]
     assert result.features["js_distance"][0] == pytest.approx(jensenshannon(usage[:, :4].mean(1), usage[:, 4:].mean(1)))
+
+
+def test_the_gene_page_draws_every_path():
+    with stored(analyse(study(3, 20), Settings(bins="module")), None) as kept:
+        figure = go.Figure(module_figure(load_gene(open_result(kept.file), "g0", Thresholds())).to_dict())
+    assert list(figure.layout.yaxis.ticktext) == [f"M1.{number}" for number in (1, 2, 3, 4)]
+    assert [trace.hovertext for trace in figure.data if trace.hovertext][3] == "Introns 101-3000"
 
 
 def test_what_cannot_be_done_is_refused():

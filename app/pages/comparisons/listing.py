@@ -27,7 +27,9 @@ from backend.context import Context
 from backend.kinds import analysis, comparison, gene_sets
 from backend.schemas import Files
 from backend.services import comparisons, items
+from dtu_engine.analysis.plan import method_problems
 from dtu_engine.catalog.methods import METHODS
+from dtu_engine.catalog.papers import MEHMOOD_METHODS
 from dtu_engine.comparison.names import is_gene_list, split_names
 from dtu_engine.settings import MethodName
 
@@ -65,6 +67,7 @@ def new_comparison(context: Context, analysis_id: str | None = None, like: str |
     context.require_member()
     batch, offered = batch_of(context, like, "results"), items.list_items(context, analysis.KIND)
     values: dict[str, Any] = {}
+    has_alignments = True
     methods = {name: method for name, method in METHODS.items() if method.of_usage}
     if analysis_id:
         head, record = items.get_head(context, analysis_id), items.get_summary(context, analysis_id, analysis.KIND)
@@ -72,8 +75,13 @@ def new_comparison(context: Context, analysis_id: str | None = None, like: str |
             each.id for each in offered if each.state == "ready" and head.parents and each.parents == head.parents
         ]
         values = {"analysis_ids": list(dict.fromkeys([head.id, *siblings]))[:8]}
-        own = METHODS[record.settings.method]
-        methods = {name: each for name, each in METHODS.items() if each != own and record.feature_kind in each.kinds}
+        own, problems = METHODS[record.settings.method], method_problems(record.imported)
+        methods = {
+            name: each
+            for name, each in METHODS.items()
+            if each != own and each.of_usage == own.of_usage and not problems[name]
+        }
+        has_alignments = record.imported.has_alignments and own.of_usage
     if like:
         earlier = items.get_item(context, like, comparison.KIND)
         ready = {each.id for each in offered if each.state == "ready"}
@@ -98,7 +106,11 @@ def new_comparison(context: Context, analysis_id: str | None = None, like: str |
     hint = "Output of rMATS, SUPPA, MAJIQ, LeafCutter, DEXSeq, cuffdiff or dtu run, or any table of genes and p-values."
     return [
         page_header("New comparison", "Any analyses and imported results for the same genes.", crumbs=crumbs()),
-        card(fields("analysis_ids", "also"), title="Results on this server"),
+        card(
+            fields("analysis_ids", "also"),
+            title="Results on this server",
+            actions=[button("Ten published tools", "comparison-ten", variant="default")] if has_alignments else [],
+        ),
         dropzone("comparison-drop", batch, "Drop other tools' results here", hint),
         stack(file_card(files, "comparison-drop"), id="comparison-files"),
         card(
@@ -110,6 +122,17 @@ def new_comparison(context: Context, analysis_id: str | None = None, like: str |
         card(fields("name"), row(button("Compare", "comparison-start", symbol="compare"))),
         dcc.Store(id="comparison-batch", data=batch),
     ]
+
+
+@callback(
+    Output(field_id(_FORM, "also"), "value"),
+    Input("comparison-ten", "n_clicks"),
+    State(field_id(_FORM, "also"), "data"),
+    prevent_initial_call=True,
+)
+def choose_ten_tools(context: Context, _clicks: int, offered: list[dict[str, str]]) -> list[str]:
+    """Those of Mehmood et al. (2020). The analysis's own method is not offered again."""
+    return [choice["value"] for choice in offered if choice["value"] in MEHMOOD_METHODS]
 
 
 def gene_box(id: str, value: str = "") -> Any:

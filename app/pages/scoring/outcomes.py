@@ -29,10 +29,11 @@ _USUAL_COLUMNS = ("mean_count", "isoforms", "usage_difference", "event")
 
 
 def factor_titles(scores: Scores) -> list[str]:
-    """What the parts of a benchmark's names are. A name holds the bins and the filter only if the grid had several."""
-    parts = scores.methods[0].split(NAME_SEPARATOR) if scores.runs else []
+    """What the parts of a benchmark's names are. Bins, filter and replicates are there only if the grid had several."""
+    last = ["Replicates"] if scores.runs and scores.runs[0].subset else []
+    parts = scores.methods[0].split(NAME_SEPARATOR)[: -1 if last else None] if scores.runs else [""]
     has_bins = len(parts) == 3 or (len(parts) == 2 and parts[1] == scores.runs[0].settings.bins)
-    return ["Method", "Bins", "Filter"] if has_bins else ["Method", "Filter"]
+    return (["Method", "Bins", "Filter"] if has_bins else ["Method", "Filter"])[: len(parts)] + last
 
 
 def plain_parts(scores: Scores, name: str) -> tuple[str, ...]:
@@ -45,6 +46,8 @@ def plain_parts(scores: Scores, name: str) -> tuple[str, ...]:
             rule, _, threshold = part.partition(":")
             label = {"none": "No filter", TRUE_FILTER: "True isoform prefilter"}.get(rule) or FILTERS[rule].label
             words.append(f"{label} {threshold}".strip())
+        elif title == "Replicates":
+            words.append(part)
         else:
             words.append((METHODS[part] if title == "Method" else BINS[part]).label)
     return tuple(words)

@@ -250,6 +250,7 @@ def _ranking(overall: pd.DataFrame, scores: Scores) -> Component:
         column("called", "Called", "count"),
         column("fp", "False", "count"),
         column("auc", "AUC", "number", minWidth=80),
+        column("type1_error", "Type I error", "percent", minWidth=120),
     ]
     if scores.runs:
         costs = pd.DataFrame(run.model_dump(exclude={"settings"}) for run in scores.runs)

@@ -36,6 +36,7 @@ from backend.services import items, simulations, uploads
 from dtu_engine.catalog.bins import BINS
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import METHODS
+from dtu_engine.catalog.papers import DISSERTATION_METHODS, DISSERTATION_REPLICATES
 from dtu_engine.evaluation.options import TRUE_FILTER, Grid, check_grid
 from dtu_engine.simulation.scenario import PRESETS, Scenario
 
@@ -83,7 +84,9 @@ def item_choices(heads: list[ItemHead]) -> list[dict[str, str]]:
 
 
 @page("/simulations/new", "New simulation", section=SECTION)
-def new_simulation(context: Context, preset: str | None = None, like: str | None = None) -> list[Any]:
+def new_simulation(
+    context: Context, preset: str | None = None, like: str | None = None, dissertation: bool = False
+) -> list[Any]:
     """`like` is a simulation, or a benchmark of one."""
     grid = None
     if like and items.get_head(context, like).kind == benchmark.KIND.name:
@@ -94,6 +97,9 @@ def new_simulation(context: Context, preset: str | None = None, like: str | None
     earlier = items.get_item(context, like, simulation.KIND) if like else None
     failed = earlier if earlier and earlier.can_edit and earlier.state != "ready" else None
     values = (earlier.settings if earlier else Scenario(preset=preset)).model_dump()
+    if dissertation:
+        values = Scenario(preset=preset or "de-1250-both", replicates=max(DISSERTATION_REPLICATES)).model_dump()
+        grid = Grid(method=[*DISSERTATION_METHODS], subset=[*DISSERTATION_REPLICATES])
     origin = {f"{parent.kind}_id": parent.id for parent in earlier.parents} if earlier else {}
     stored = {
         f"{kind.name}_id": item_choices(items.list_items(context, kind)) for kind in (annotation.KIND, dataset.KIND)
@@ -119,7 +125,14 @@ def new_simulation(context: Context, preset: str | None = None, like: str | None
         title="The study",
     )
     return [
-        page_header("New simulation", "The defaults are the protocol of Soneson et al. (2016).", crumbs=crumbs()),
+        page_header(
+            "New simulation",
+            "The defaults are the protocol of Soneson et al. (2016).",
+            crumbs=crumbs(),
+            actions=[]
+            if dissertation
+            else [link_button("Eleven expression methods", url("/simulations/new", dissertation=True))],
+        ),
         study,
         card(_grid_form(True, grid), title="What to compare", subtitle="Every combination is run and scored."),
         card(
@@ -143,14 +156,14 @@ def _grid_form(with_bins: bool, grid: Grid | None = None) -> Component:
         "filter": filters | {TRUE_FILTER: "Isoform prefilter on true usage"},
     }
     choices = {field: [{"value": v, "label": label} for v, label in own.items()] for field, own in labels.items()}
-    names = ("method", "bins", "filter") if with_bins else ("method", "filter")
+    names = ("method", "bins", "filter", "subset") if with_bins else ("method", "filter", "subset")
     return model_form(
         _GRID,
         Grid,
         grid.model_dump() if grid else None,
         only=names,
         choices=choices,
-        labels={"method": "Methods", "filter": "Filters"},
+        labels={"method": "Methods", "filter": "Filters", "subset": "Subsets"},
         props=_PROPS,
     )
 
