@@ -41,8 +41,10 @@ def command(demo: bool, host: str | None, port: int | None, data_dir: Path | Non
     if demo:
         _add_demo(application.state.server)
     shown_host = f"[{config.host}]" if ":" in config.host else config.host
-    address = config.public_url or f"http://{shown_host}:{listener.getsockname()[1]}"
-    _announce(application.state.server, address)
+    own = f"http://{shown_host}:{listener.getsockname()[1]}"
+    _announce(application.state.server, config.public_url or own)
+    if config.public_url:
+        logging.getLogger("dtu").info("The proxy reaches it at %s/", own)
     options = uvicorn.Config(
         application,
         log_config=None,

@@ -17,7 +17,7 @@ from backend.errors import NotFound
 from backend.kinds import analysis
 from backend.kinds import dataset as dataset_kind
 from backend.schemas import ItemHead, SheetVersion
-from backend.services import analyses, datasets, drafts, items
+from backend.services import analyses, datasets, drafts, items, proteins
 from backend.storage.models import new_id
 from dtu_engine.errors import InputError
 from dtu_engine.settings import Settings, as_recorded
@@ -60,12 +60,13 @@ def new_analysis_page(
     reread = url("/datasets/new", like=data.id, source=study.report.unread_alignments)
     if not data.can_edit:  # Only its owner has the dataset's files.
         study.report = study.report.model_copy(update={"unread_alignments": None})
+    library = proteins.choice_of(earlier.parents if earlier else ())
     cards = settings_cards(study, as_recorded(Settings, settings), reread)
     return [
         page_header("New analysis", about, crumbs=[("Home", url("/")), (data.name, item_url(data))], actions=edit),
         _sheet_note(data, earlier, version),
         html.Div([stack(*cards), plan_panel(RUN, study, name)], className="with-panel"),
-        dcc.Store(id="analysis-dataset", data={"dataset_id": data.id, "sheet_version": version}),
+        dcc.Store(id="analysis-dataset", data={"dataset_id": data.id, "sheet_version": version} | library),
         draft_parts(FORM, stored),
     ]
 

@@ -141,7 +141,7 @@ class ServerProcess:
             earlier = log.tell()
             command = [Path(sys.executable).with_name("dtu"), *self._arguments]
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
-        while not (found := re.search(rb"is at http://[\d.]+:(\d+)/", self.log.read_bytes()[earlier:])):
+        while not (found := re.search(rb" at http://[\d.]+:(\d+)/", self.log.read_bytes()[earlier:])):
             assert self.process.poll() is None, f"The server did not start:\n{self.log.read_text()}"
             time.sleep(0.02)
         self.port = int(found[1])

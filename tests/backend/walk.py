@@ -101,8 +101,7 @@ class Dashboard:
 
     def calls_on(self, page_call):
         """The callbacks of a page, with the values that its components hold for this user."""
-        components = {}
-        _collect(page_call.send(self.api).json(), components)
+        components = components_of(page_call.send(self.api).json())
         for callback in self.callbacks:
             if any(_matching(wanted["id"], components) for wanted in callback["inputs"]):
                 yield self.call(callback, components)
@@ -147,6 +146,12 @@ def _concrete(wanted):
     if not wanted.startswith("{"):
         return wanted
     return {key: "x" if isinstance(value, list) else value for key, value in json.loads(wanted).items()}
+
+
+def components_of(answer):
+    """By ID, the properties of the components in a callback's answer."""
+    _collect(answer, components := {})
+    return components
 
 
 def _collect(tree, components):

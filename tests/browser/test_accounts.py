@@ -17,6 +17,8 @@ from tests.browser.steps import choose, download, from_menu, plan, press, run
 MARKUP = "<img src=x onerror=alert(1)>"
 GROUPS = (f"{MARKUP}'", "<a href='x'>%{x}&amp;")
 FORMULA = "=1+1<b>x"
+CUT_OFF = """[...document.querySelectorAll(".top-bar :is(a, button), #page td")]
+  .filter((part) => part.getBoundingClientRect().right > innerWidth).map((part) => part.textContent)"""
 
 
 @pytest.fixture
@@ -68,10 +70,25 @@ def test_a_lab_from_set_up_to_sharing(lab, visit, tmp_path):
         stays_text(admin)
         guest.goto(link)
         expect(guest.locator(".analysis-toolbar")).to_be_visible()
+        expect(admin.get_by_text("1 live link")).to_be_visible()
         press(admin, "Revoke")
         expect(admin.get_by_role("button", name="Revoke")).to_have_count(0)
         guest.get_by_role("link", name="Table", exact=True).click()
         expect(guest.get_by_role("heading", name="Sign in")).to_be_visible()
+        deactivate_on_a_phone(admin, lab)
+
+
+def deactivate_on_a_phone(page, lab):
+    page.keyboard.press("Escape")
+    page.set_viewport_size({"width": 360, "height": 740})
+    for address, last in (("queue", "Log"), ("members", "Deactivate")):
+        page.evaluate("(address) => dtu.go({ address })", f"{lab.url}/{address}")
+        expect(page.get_by_role("button", name=last).first).to_be_visible()
+        assert page.evaluate(CUT_OFF) == []
+    press(page, "Deactivate")  # There is none for oneself.
+    expect(page.get_by_role("dialog")).to_contain_text("is signed out and cannot sign in")
+    page.get_by_role("dialog").get_by_role("button", name="Deactivate").click()
+    expect(page.get_by_text("Deactivated")).to_be_visible()
 
 
 def analyse_hostile_study(page, tmp_path):

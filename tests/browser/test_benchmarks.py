@@ -79,7 +79,9 @@ def test_uploaded_results_stay_text(page, tmp_path):
 
 def test_a_preset_fills_the_form(page):
     page.goto("/simulations/new")
+    page.get_by_label("Genes that switch").fill("7")
     page.get_by_label("Preset").first.click()
     page.get_by_role("option", name="Gene counts: 1,250 genes up").click()
     expect(page.get_by_label("Genes", exact=True)).to_have_value("12500")
     expect(page.get_by_label("Replicates")).to_have_value("5")
+    expect(page.get_by_label("Genes that switch")).to_have_value("7")

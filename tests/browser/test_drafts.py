@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 
 from backend.kinds import analysis
 from backend.services import items, uploads
+from backend.storage.archive import pack_analysis
+from dtu_engine.settings import Settings
 from tests.backend.studies import write_study
 from tests.browser.settling import make_page_wait
 from tests.browser.steps import cell, choose, from_menu, pick, plan, press
@@ -210,3 +212,18 @@ def test_what_arrives_is_added_and_what_goes_is_named(page, site, tmp_path, monk
     page.get_by_role("link", name="Annotations").click()
     from_menu(page, "genes.gtf", "Delete")
     expect(page.locator(".doomed li")).to_have_text(["Dataset: Liver", "Analysis: First"])
+
+
+def test_a_bad_archive_costs_no_good_one_and_its_error_does_not_linger(page, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(site.server.queue, "_start_next", lambda: False)
+    (bad := tmp_path / "a.zip").write_text("no archive")
+    pack_analysis("Heart", Settings(), bad, good := tmp_path / "b.zip")
+    page.watch.expect("'a.zip' is not an analysis")
+    page.goto("/analyses/import")
+    choose(page, bad, good)
+    expect(page.get_by_role("heading", name="Heart", exact=True)).to_be_visible()
+    expect(page.locator(".notification-error")).to_contain_text("Imported 'Heart'")
+    press(page, "Cancel")
+    expect(page.get_by_role("link", name="Import another file")).to_be_visible()
+    assert page.locator(".notification-error").count() == 0
+    assert [upload.path for upload in uploads.list_uploads(site.context)] == ["b.zip"]

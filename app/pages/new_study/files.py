@@ -37,7 +37,7 @@ from backend.services import datasets, drafts, items, uploads
 from backend.services.datasets import DatasetRequest
 from dtu_engine.catalog.entries import FEATURE_PLURALS
 from dtu_engine.errors import InputError
-from dtu_engine.inputs import ReadOptions
+from dtu_engine.inputs import Column, ReadOptions
 from dtu_engine.readers.preview import Preview
 
 CHANGES = "study-upload"
@@ -46,9 +46,14 @@ KEEP = "study-keep-annotation"
 MAX_LISTED = 150
 
 _READ_OPTIONS = [name for name in ReadOptions.model_fields if name != "source"]
-_NAMING_OPTIONS = [name for name in _READ_OPTIONS if ReadOptions.model_fields[name].annotation == str | None]
+_NAMING_OPTIONS = [
+    name for name in _READ_OPTIONS if ReadOptions.model_fields[name].annotation == Column and name != "library_sizes"
+]
 """They name something in the files, such as a column, and `show_choices` says what there is."""
-_LANES = {"ask": "Ask", "add": "Add them up", "keep": "Keep them as samples"}
+_ANSWERS = {
+    "lanes": {"ask": "Not answered", "add": "Add them up", "keep": "Keep them as samples"},
+    "genes_by_overlap": {"ask": "Not answered", "yes": "Yes", "no": "No"},
+}
 _NOT_USED = "Not used"
 _HEADINGS = {
     "sample": "Sample files",
@@ -69,6 +74,8 @@ _LABELS = {
     "strand": "Strandedness",
     "force_strand": "Force the strandedness",
     "min_mapq": "Least mapping quality",
+    "id_column": "ID column",
+    "genes_by_overlap": "Make genes by overlap",
     "assemble": "Assemble novel isoforms",
     "fragment_sd": "Fragment length SD",
     "fastq_bootstraps": "Bootstraps for FASTQ",
@@ -86,7 +93,7 @@ def files_card(context: Context, draft: Draft) -> Component:
     keep = "Keep this annotation in the library, for later studies"
     choices: dict[str, list[Any]] = {
         "features": [{"value": kind, "label": capital(noun)} for kind, noun in FEATURE_PLURALS.items()],
-        "lanes": [{"value": answer, "label": words} for answer, words in _LANES.items()],
+        **{name: [{"value": key, "label": words} for key, words in own.items()] for name, own in _ANSWERS.items()},
         **{name: [draft.options[name]] if draft.options.get(name) else [] for name in _NAMING_OPTIONS},
     }
     options = model_form(
@@ -125,13 +132,16 @@ def _select(name: str, choices: Any, value: str | None, shown: bool) -> Componen
 
 def show_choices(preview: Preview, annotation_is_new: bool) -> None:
     """Bring out the controls that these files call for, and put the others away."""
-    of_alignments = {"assemble": preview.report.has_alignments, "skip_alignments": preview.report.unread_alignments}
-    applicable = [*preview.options, *(name for name, applies in of_alignments.items() if applies)]
+    entered = form_values(OPTIONS)
     for name in _READ_OPTIONS:
-        shown = "block" if name in applicable else "none"
-        props: dict[str, Any] = {"display": shown, "error": without_flags(preview.questions.get(name, "")) or None}
-        if name in preview.choices:
-            chosen = form_values(OPTIONS).get(name)
+        chosen = entered.get(name)
+        # What is set stays in sight, so that it can be cleared.
+        is_set = chosen not in (None, "", [], ReadOptions.model_fields[name].default)
+        props: dict[str, Any] = {
+            "display": "block" if is_set or name in preview.options else "none",
+            "error": without_flags(preview.questions.get(name, "")) or None,
+        }
+        if name in preview.choices and name in _NAMING_OPTIONS:
             props["data"] = list(dict.fromkeys([*preview.choices[name], *([chosen] if chosen else [])]))
         dash.set_props(field_id(OPTIONS, name), props)
     sources = [
@@ -208,7 +218,7 @@ def show_match(context: Context, request: dict[str, Any] | None) -> Component | 
     if match.basis is None:
         return notes(match.notes)
     words = f"Judged by {match.basis}{':' if match.notes else ', the IDs match as they are.'}"
-    return stack(muted(words), notes(match.notes), *leftovers(match.leftovers))
+    return stack(muted(words), notes(match.notes), *leftovers(match.leftovers, match.leftover_totals))
 
 
 def file_list(draft: Draft, files: list[uploads.Upload]) -> Component:

@@ -166,11 +166,7 @@ def look_at_files(
     base = base_sheet(draft, found) if found.sheet else before.base
     shown = Shown(files=_listed(draft, files), base=base, edits=before.with_grid(grid).edits)
     study, used = _study(context, draft, files, found, shown)
-    # The sheet as edited may raise other questions than the sheet as found.
-    asked = found.model_copy(
-        update={name: getattr(used, name) for name in ("needs", "options", "choices", "questions")}
-    )
-    _arrange(context, draft, files, asked if used.files else found, shown.is_guessed, has_samples=bool(study.sheet))
+    _arrange(context, draft, files, _with_questions(found, used), shown.is_guessed, has_samples=bool(study.sheet))
     if dash.ctx.triggered_id != GRID_ROWS:
         ask_for_match(draft, files, found)
     is_new = base != before.base or grid == UNDO
@@ -183,6 +179,12 @@ def look_at_files(
         *((sheet_editor(shown.rows, GRID_ROWS), None) if is_new else (no_update, no_update)),
         _settings_cards(draft, study, Study.model_validate(known) if known else None),
     )
+
+
+def _with_questions(found: Preview, used: Preview) -> Preview:
+    """The sheet as edited may raise other questions than the sheet as found."""
+    asked = {"needs": used.needs, "questions": used.questions, "choices": found.choices | used.choices}
+    return found.model_copy(update=asked | {"options": found.options + used.options})
 
 
 def _listed(draft: Draft, files: list[uploads.Upload]) -> list[str]:
@@ -256,7 +258,7 @@ def start_study(
     files = study_files(context, draft)
     request = dataset_request(draft, files, name=name.strip() or suggested_name(draft, files), sheet=shown.sheet)
     preview = datasets.preview_dataset(context, request)
-    is_other_sheet = shown.sheet is None and preview.sheet and preview.sheet != without(KEY, shown.rows)
+    is_other_sheet = shown.sheet is None and preview.sheet and base_sheet(draft, preview) != shown.base
     if shown.files != _listed(draft, files) or is_other_sheet:
         raise Outdated("The files have changed since this page showed them. Check the samples, then start again.")
     if problems := _incomplete(files) + preview.problems:
