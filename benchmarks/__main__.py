@@ -33,7 +33,6 @@ MINUTES = {
     "limma_edger": 1,
     "quality": 25,
     "long_reads": 2,
-    "diffsplice": 1,
     "expression": 4,
     "dissertation": 12,
     "mehmood": 2,

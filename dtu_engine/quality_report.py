@@ -81,7 +81,11 @@ class LibraryQuality(BaseModel):
     @property
     def summary(self) -> str:
         done = f"The counts were corrected for {in_words(self.corrected)}." if self.corrected else ""
-        if not self.differences:
-            return f"No clear difference in RNA quality was found between the samples compared. {done}".strip()
-        done = done or "The counts were not corrected, so some calls may reflect quality."
-        return " ".join(["RNA quality differs between the samples compared.", *self.differences, done])
+        if self.differences:
+            done = done or "The counts were not corrected, so some calls may reflect quality."
+            sentences = ["RNA quality differs between the samples compared.", *self.differences, done]
+        else:
+            sentences = ["No clear difference in RNA quality was found between the samples compared.", done]
+        if all(sample.decay is None for sample in self.samples):
+            sentences.append("Too few genes have enough reads to measure degradation.")
+        return " ".join(filter(None, sentences))
