@@ -11,7 +11,7 @@ from dtu_engine.errors import in_words
 DISTANCES = (0, 250, 500, 750, 1000, 1500, 2000, 2500, 3000, 3500, 4000)
 """Bases from the 3' end of a transcript as long as the last, at which coverage is given."""
 _DECAY_SPAN = 2000
-DEGRADED, UNSPLICED = "degraded RNA", "unspliced RNA"
+DEGRADED, UNSPLICED, TRUNCATED = "degraded RNA", "unspliced RNA", "truncated reads"
 
 
 class Measure(NamedTuple):

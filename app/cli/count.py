@@ -98,6 +98,8 @@ def command(
             else:
                 counts = BINS[kind].load()(alignments, filtered, settings, runtime.stage(0.9, 1, f"Counting {kind}"))
             _write_counts(counts, table, written)
+            if kind == "transcript":
+                fitted = counts.layers["reads"].sum() / sum(sum(each.reads.values()) for each in alignments.reports)
             if flattened_gff:
                 write_flattened_gff(counts, written.staged(_for_kind(flattened_gff, kind, kinds)))
         if filtered_gtf:
@@ -107,6 +109,8 @@ def command(
     say_notes(alignments.notes)
     for report in alignments.reports:
         say(_in_words(report))
+    if "transcript" in kinds:
+        say(f"{fitted:.1%} of all fragments count for a transcript.")
     if prefilter:
         say(f"The prefilter dropped {len(dropped):,} of {len(models.transcripts):,} isoforms.")
     say(f"The counts are in {', '.join(map(str, tables))}.")

@@ -20,6 +20,8 @@ from dtu_engine.thresholds import CALL_LEVEL
 if TYPE_CHECKING:
     from dtu_engine.analysis.prefilter import Prepared
 
+_MANY_UNFITTED = 0.25
+
 
 def _of_merged(quality: LibraryQuality, libraries: Mapping[str, Sequence[str]]) -> LibraryQuality:
     """Samples that were merged have the mean of their measures."""
@@ -67,7 +69,22 @@ def assess_quality(
     if quality.differences and prepared.uncorrected:
         plain = prepared.uncorrected().added_up(plan.libraries) if plan.libraries else prepared.uncorrected()
         found = _with_uncorrected(found, prepared.counts, plain, plan, runtime)
-    return quality, found, [*prepared.notes, *_notes(quality, found), *_ambiguity_notes(prepared, found)]
+    return (
+        quality,
+        found,
+        [*prepared.notes, *_notes(quality, found), *_unfitted_notes(quality), *_ambiguity_notes(prepared, found)],
+    )
+
+
+def _unfitted_notes(quality: LibraryQuality) -> list[Note]:
+    share = np.mean([sample.unfitted or 0 for sample in quality.samples])
+    if share < _MANY_UNFITTED:
+        return []
+    text = (
+        f"{share:.0%} of the fragments in exons fit no annotated isoform, and count for no transcript. Unless they are "
+        "pre-mRNA, the annotation lacks isoforms; junction and event bins can show what it misses."
+    )
+    return [Note(text=text, level="warning")]
 
 
 def _ambiguity_notes(prepared: "Prepared", found: list[Tests]) -> list[Note]:

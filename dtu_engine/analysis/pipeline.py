@@ -18,6 +18,7 @@ from dtu_engine.analysis.plan import Plan, plan_analysis
 from dtu_engine.analysis.prefilter import Prepared, build_counts
 from dtu_engine.analysis.result_tables import result_tables
 from dtu_engine.analysis.sample_checks import check_samples
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
@@ -43,6 +44,8 @@ def read_for(settings: Settings, inputs: Inputs, runtime: Runtime) -> Dataset:
     """`read_study`, but a design that does not fit the sheet is refused before hours go into counting."""
     from dtu_engine.readers.study import read_study
 
+    if not METHODS[settings.method].of_usage:  # RNA quality would be measured in them, and not used.
+        inputs = inputs.model_copy(update={"skip_alignments": True})
     return read_study(inputs, runtime, check_sheet=lambda samples: build_design(samples, settings))
 
 

@@ -16,7 +16,7 @@ from dtu_engine.dataset import Dataset
 from dtu_engine.errors import Note
 from dtu_engine.filters.rules import by_usage
 from dtu_engine.import_report import ImportReport
-from dtu_engine.quality_report import LibraryQuality
+from dtu_engine.quality_report import TRUNCATED, LibraryQuality
 from dtu_engine.settings import Settings
 
 if TYPE_CHECKING:
@@ -112,12 +112,18 @@ def _from_alignments(
     alignments: "Alignments", guide: Counts | None, annotation: Annotation, settings: Settings, runtime: Runtime
 ) -> Prepared:
     from dtu_engine.counting.bias.libraries import survey_libraries
+    from dtu_engine.counting.bias.truncation import evenly_truncated
 
     bins = BINS[str(settings.bins)]
     if bins.kind == "gene":
         return Prepared(bins.load()(alignments, annotation, settings, runtime))
     libraries = survey_libraries(alignments, alignments.models(annotation), runtime.stage(0, 0.4, "Checking coverage"))
-    quality = libraries.report(alignments.samples, settings.correction)
+    quality, evened = libraries.report(alignments.samples, settings.correction), None
+    of_isoforms = bins.kind == "transcript" or bins.derives_from == ("transcript",)
+    if alignments.long_reads and settings.correction and not of_isoforms:
+        evened = evenly_truncated(alignments, libraries.models, runtime.stage(0.4, 0.5, "Checking coverage"))
+    if evened or (alignments.long_reads and of_isoforms):  # Isoforms from long reads always allow for it.
+        quality = quality.model_copy(update={"corrected": [TRUNCATED]})
 
     def binned(settings: Settings, runtime: Runtime) -> Prepared:
         estimating, building = runtime.stage(0, 0.6, "Estimating isoform usage"), "Building the bins"
@@ -126,18 +132,20 @@ def _from_alignments(
         if bins.kind == "transcript":
             return Prepared(transcripts, _rare(transcripts, settings))
         dropped, source = _rare(transcripts if guide is None else guide, settings), alignments
-        if bins.derives_from == ("transcript",):  # Sums of isoforms, whose estimates are corrected already.
+        if of_isoforms:  # Sums of isoforms, whose estimates are corrected already.
             return Prepared(pkgutil.resolve_name(bins.derive)(transcripts, annotation.without(dropped)), dropped)
         if settings.correction and libraries.biased:
             molecules = transcripts.layers["reads"] / transcripts.layers["length"]
             source = libraries.evened(alignments, molecules, runtime.stage(0.6, 0.8, building))
+        elif settings.correction and evened:
+            source = evened
         counts = bins.load()(source, annotation.without(dropped), settings, runtime.stage(0.8, 1, building))
         return Prepared(counts, dropped)
 
-    prepared = replace(binned(settings, runtime.stage(0.4, 1, "")), quality=quality)
+    prepared = replace(binned(settings, runtime.stage(0.5, 1, "")), quality=quality)
     if bins.kind == "transcript":
         prepared = replace(prepared, ambiguous_genes=libraries.ambiguous_genes(), notes=(*alignments.reread_notes(),))
-    if not quality.corrected:
+    if not (evened or (settings.correction and libraries.biased)):
         return prepared
     plain, quiet = settings.model_copy(update={"correction": False}), Runtime(runtime.threads)
     return replace(prepared, uncorrected=lambda: binned(plain, quiet).counts)

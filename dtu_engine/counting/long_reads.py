@@ -25,9 +25,8 @@ def end_weights(
     table: PathTable, models: GeneModels, fits: Lists, reads: np.ndarray, fragments: np.ndarray
 ) -> np.ndarray:
     """The likelihood of the read's ends for each item of `fits`, whose read paths are `reads`. No list is empty."""
-    weights, minus = np.ones(len(reads)), models.transcript_strand[fits.items] == MINUS
-    left, right = _shortfalls(table, models, fits.items, reads, minus)
-    for short in (np.where(minus, right, left), np.where(minus, left, right)):
+    weights = np.ones(len(reads))
+    for short in shortfalls(table, models, fits.items, reads):
         stopped = np.minimum.reduceat(np.abs(short), fits.offsets[:-1]) > AT_SITE
         rate = max(fragments @ stopped / max(fragments.sum(), 1) / bases_per_read(table), _RAREST_STOP)
         at_site = sum(share / (2 * scale) * np.exp(-np.abs(short) / scale) for share, scale in SCATTER)
@@ -35,11 +34,11 @@ def end_weights(
     return weights
 
 
-def _shortfalls(
-    table: PathTable, models: GeneModels, transcripts: np.ndarray, reads: np.ndarray, minus: np.ndarray
+def shortfalls(
+    table: PathTable, models: GeneModels, transcripts: np.ndarray, reads: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The bases of the isoform that lie beyond the read's left and right end; negative where the read overruns it."""
-    bounds = models.segments.bounds
+    """The bases of the isoform that lie beyond the read's 5' and 3' end; negative where the read overruns it."""
+    bounds, minus = models.segments.bounds, models.transcript_strand[transcripts] == MINUS
     first, last = table.cores[reads].T.astype(np.int64)
     # Where the ends were not kept, the 3' end is taken to fill its segment and the 5' end barely to enter its own.
     left = np.where(minus, bounds[first], bounds[first + 1] - 1)
@@ -54,4 +53,5 @@ def _shortfalls(
         exon = np.maximum(exon, models.exon_offsets[transcripts])
         return models.exon_before[exon] + position - bounds[models.exon_first[exon]]
 
-    return bases_before(left, first), models.transcript_lengths[transcripts] - 1 - bases_before(right, last)
+    before, after = bases_before(left, first), models.transcript_lengths[transcripts] - 1 - bases_before(right, last)
+    return np.where(minus, after, before), np.where(minus, before, after)
