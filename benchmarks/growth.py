@@ -31,7 +31,7 @@ class _Study:
     replicates: int = 15
     groups: int = 2
     paired: bool = False
-    genes: int = 4 * SMALL.genes
+    genes: int = 5 * SMALL.genes
     depth: int = TABLE_DEPTH
 
     @cached_property

@@ -78,7 +78,7 @@ def _human(bench: Bench) -> Iterator[Figure]:
     study = bench.generated("switches-human", lambda folder: bench.dtu("simulate", *options, "--out", folder))
     dataset = read_study(Inputs(samples=study / "samples.tsv", counts=study / "counts.tsv", annotation=models), SERIAL)
     assert dataset.annotation is not None
-    genome = bench.generated("switches-genome", partial(_write_genome, dataset.annotation)) / "genome.fa"
+    genome = bench.generated("switches-genome", partial(write_genome, dataset.annotation)) / "genome.fa"
 
     def describe(result: Result, files: ProteinFiles) -> None:
         switches = with_switches(result, files).switches
@@ -93,7 +93,7 @@ def _human(bench: Bench) -> Iterator[Figure]:
             yield Figure(what, cost.cpu, "s of CPU", "< 5", f"{result.record.contrasts[0].genes_called:,} hits")
 
 
-def _write_genome(annotation: Annotation, folder: Path) -> None:
+def write_genome(annotation: Annotation, folder: Path) -> None:
     """As long as the real one. Bases that make no stop codon, with splice sites where the introns end."""
     chroms = annotation.transcripts["chrom"].take(annotation.exon_transcript).reset_index(drop=True)
     rng, inner = np.random.default_rng(0), np.diff(annotation.exon_transcript, append=-1) == 0

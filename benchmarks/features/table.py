@@ -13,6 +13,7 @@ _COMPARED = ("usage", "dexseq", "events")
 _OUTPUTS = " ".join(f"{name}={{out/{name}}}" for name in _COMPARED)
 _IDS = [f"{{id/{name}}}" for name in _COMPARED]
 _RUN = "run --folder {files/matrix} --out OUT"
+_PROTEINS = "--genome {files/proteins}/genome.fa --domains {files/proteins}/domains.bed"
 _USAGE = "/analyses/{id/usage}"
 
 
@@ -26,10 +27,14 @@ def _import(kind: str, command: str = "inspect {files/KIND}") -> Feature:
 
 def _analysis(name: str, kind: str, **settings: str) -> dict[str, Feature]:
     """The command reads the files each time; the server starts from the dataset that it imported."""
-    options = " ".join(f"--{option}={value.replace(' ', '')}" for option, value in settings.items())
+    options = " ".join(f"--{option.replace('_', '-')}={value.replace(' ', '')}" for option, value in settings.items())
     request = {"name": f"Timed {name}", "dataset_id": f"{{id/{kind}}}", "settings": settings}
     form = Visit(f"/analyses/new?like={{id/{name}}}", "Run the analysis", ".analysis-toolbar")
     return {name: Feature(f"run --folder {{files/{kind}}} {options} --out OUT", ("/analyses", request), form)}
+
+
+def _kept(route: str, file: str) -> Feature:
+    return Feature(rest=(route, {"name": file, "files": {"server_paths": [f"{{server/proteins}}/{file}"]}}))
 
 
 def _view(route: str | None, tab: str, shown: str | None = None, of: str = "usage") -> Feature:
@@ -75,6 +80,13 @@ FEATURES: dict[str, Feature] = {
     "salmon": _import("salmon"),
     "matrix": _import("matrix"),
     "alignments": _import("alignments", "inspect --full {files/KIND}"),
+    "clinical": _import("clinical"),
+    "rmats-table": _import("rmats-table"),
+    "degraded": _import("degraded", "inspect --full {files/KIND}"),
+    "assembly": Feature(
+        "run --folder {files/alignments} --assemble --out OUT",
+        ("/datasets", {"files": {"server_paths": ["{server/alignments}"]}, "options": {"assemble": True}}),
+    ),
     **_analysis("usage", "matrix"),
     **_analysis("paired", "matrix", design=DESIGN),
     **_analysis("dexseq", "matrix", method="dexseq"),
@@ -83,6 +95,21 @@ FEATURES: dict[str, Feature] = {
     **_analysis("sleuth", "salmon", method="sleuth"),
     **_analysis("exons", "alignments", bins="dexseq-noaggreg"),
     **_analysis("lsv", "alignments", method="lsv"),
+    **_analysis("repeated", "clinical", design="~ (1|donor) + condition * visit", related_samples="merge"),
+    **_analysis("paired-dexseq", "matrix", design=DESIGN, method="dexseq"),
+    **_analysis("rmats-events", "rmats-table"),
+    **_analysis("corrected", "degraded", bins="transcript"),
+    **_analysis("polya", "matrix", bins="polya"),
+    **_analysis("modules", "alignments", method="diffsplice"),
+    **_analysis("event-coverage", "alignments", method="dsplicetype"),
+    "genome": _kept("/genomes", "genome.fa"),
+    "domains": _kept("/domain-files", "domains.bed"),
+    "annotate": Feature(f"annotate --annotation {{files/matrix}}/annotation.gtf {_PROTEINS} --out OUT"),
+    "consequences": Feature(
+        f"{_RUN} {_PROTEINS}",
+        ("/analyses", {"dataset_id": "{id/matrix}", "genome_id": "{id/genome}", "domain_ids": ["{id/domains}"]}),
+        Visit("/analyses/new?like={id/consequences}", "Run the analysis", ".analysis-toolbar"),
+    ),
     "reliability": Feature(
         f"reliability --folder {{files/matrix}} --draws {DRAWS} --out OUT",
         ("/reliability", {"analysis_id": "{id/usage}", "draws": DRAWS}),
@@ -116,6 +143,8 @@ FEATURES: dict[str, Feature] = {
     "gene": _view("genes/{gene/usage}", "genes/{gene/usage}", "#gene-model"),
     "coverage": _view("plots/coverage?genes={gene/exons}", "genes/{gene/exons}", "#gene-model", of="exons"),
     "event-page": _view("event-types", "events", "#events-psi", of="events"),
+    "switches": _view("switches", "switches", "#switches-listing", of="consequences"),
+    "quality": _view("quality", "quality", "#quality-0", of="corrected"),
     "volcano": _view(None, "plots"),
     "heat-map": _view("plots/heat-map", "heat-map"),
     "samples": _view("plots/pca", "samples"),
