@@ -10,6 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from app.cli.compile import TABLE_METHODS
 from benchmarks.features.inputs import SEED, SMALL, TABLE_DEPTH
 from benchmarks.harness import Bench, Figure, attempt, timed
 from dtu_engine import Dataset, Settings, analyse
@@ -19,11 +20,6 @@ from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 
 MOST = 12
-OF_TABLES = [
-    name
-    for name, method in METHODS.items()
-    if {"transcript", "event"} & set(method.kinds) and not method.needs_bootstraps
-]
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         "features": (plain, replace(plain, genes=10 * plain.genes)),
         "reads": (plain, replace(plain, depth=10 * plain.depth)),
     }
-    for name in filter(bench.wants, OF_TABLES):
+    for name in filter(bench.wants, TABLE_METHODS):
         own = {axis: pair for axis, pair in axes.items() if axis != "donors" or METHODS[name].designs != "groups"}
         yield from attempt(f"Ten times the size: {name}", _growth(name, own))
 

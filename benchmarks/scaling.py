@@ -11,11 +11,12 @@ from functools import cache, partial
 from click.testing import CliRunner
 
 from app.cli import dtu
+from app.cli.compile import TABLE_METHODS
 from benchmarks._site import open_site
 from benchmarks.features.inputs import SMALL, TEN_TIMES, Size
 from benchmarks.features.lab import Lab
 from benchmarks.features.table import FEATURES
-from benchmarks.growth import MOST, OF_TABLES
+from benchmarks.growth import MOST
 from benchmarks.harness import Bench, Cost, Figure, no_figure, timed
 from benchmarks.study.data import CONTRASTS
 from dtu_engine import Dataset, Inputs, Settings, analyse, read_study
@@ -50,7 +51,7 @@ def _work(lab: Lab) -> dict[str, Callable[[], Cost]]:
         return read_study(Inputs(folder=lab.size.files(lab.bench, kind)), Runtime())
 
     def method(name: str) -> Cost:
-        kind = "salmon" if {"transcript", "event"} & set(METHODS[name].kinds) else "alignments"
+        kind = "salmon" if METHODS[name].needs_bootstraps else "alignments"
         return timed(partial(analyse, dataset(kind), Settings(method=name, contrast=CONTRASTS[:1]), SERIAL), 1)
 
     features = {
@@ -58,7 +59,7 @@ def _work(lab: Lab) -> dict[str, Callable[[], Cost]]:
         for name, feature in FEATURES.items()
         if lab.bench.wants(name) and (feature.command or feature.growth != "command")
     }
-    others = [name for name in METHODS if name not in OF_TABLES and lab.bench.wants(name)]
+    others = [name for name in METHODS if name not in TABLE_METHODS and lab.bench.wants(name)]
     return features | {f"method {name}": partial(method, name) for name in others}
 
 

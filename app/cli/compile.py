@@ -17,6 +17,12 @@ from dtu_engine.inputs import Inputs
 from dtu_engine.settings import Settings
 from dtu_engine.simulation.scenario import Scenario
 
+TABLE_METHODS = [
+    name
+    for name, method in METHODS.items()
+    if {"transcript", "event"} & set(method.kinds) and not (method.needs_bootstraps or method.bins)
+]
+"""Those that a table of isoform counts allows."""
 _STUDY = Scenario(genes=60, depth=30_000, min_count=10)
 _FAULTY_READS = Scenario(
     output="bam", genes=150, replicates=2, depth=60_000, min_count=10, extra_decay=1, unspliced=0.1, repeats=0.1
@@ -48,11 +54,9 @@ def count_reads() -> None:
 
 
 def run_methods() -> None:
-    """Run each method that a table of isoform counts allows."""
     from dtu_engine.analysis.pipeline import analyse
     from dtu_engine.simulation.study import simulate
 
     dataset = simulate(_STUDY).count_dataset()
-    for name, method in METHODS.items():
-        if {"transcript", "event"} & set(method.kinds) and not method.needs_bootstraps:
-            analyse(dataset, Settings(method=name), SERIAL)
+    for name in TABLE_METHODS:
+        analyse(dataset, Settings(method=name), SERIAL)
