@@ -1,4 +1,7 @@
-"""`limma`, `limma-simes` and `edger` against R on love2018 with the filter `expr`: agreement and CPU."""
+"""`limma` and `limma-simes` against R on love2018 with the filter `expr`: agreement and CPU.
+
+`edger` follows a later edgeR than the panel's script calls, and is compared with it by `gibbs`.
+"""
 
 from collections.abc import Iterator
 
@@ -8,7 +11,7 @@ from dtu_engine.settings import Settings
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    for method in ("limma", "limma-simes", "edger"):
+    for method in ("limma", "limma-simes"):
         yield from attempt(f"{method}, love2018", _against_r(bench, method))
 
 

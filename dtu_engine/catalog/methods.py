@@ -35,6 +35,8 @@ class Method(Entry):
     needs_annotation: bool = False
     keeps_totals: bool = False
     """Whether filtered features stay in the denominator of usage, which the method gets as the layer `total`."""
+    divides_counts: bool = False
+    """Whether it tests counts over their bootstrap overdispersion, which the filter `expr` then judges too."""
 
     @property
     def of_expression(self) -> bool:
@@ -57,6 +59,7 @@ RECOMMENDED_METHODS = {
 _LEVEL_KINDS: tuple[FeatureKind, ...] = ("gene", "transcript", "exon", "junction", "exon-junction", "class", "unknown")
 _DESEQ2 = "Love, Huber and Anders (2014), Genome Biology 15:550"
 _QUASI_LIKELIHOOD = "Lund et al. (2012), Statistical Applications in Genetics and Molecular Biology 11:8"
+_DIVIDED_COUNTS = "Baldoni et al. (2025), Nucleic Acids Research 53:gkaf1305"
 _VOOM = "Law, Chen, Shi and Smyth (2014), Genome Biology 15:R29"
 _SLEUTH = "Pimentel et al. (2017), Nature Methods 14:687"
 
@@ -91,19 +94,22 @@ METHODS: dict[str, Method] = Catalog(lambda name: Method("", name, "")) | {
         "dtu_engine.methods.limma:test",
         "limma diffSplice (F)",
         "voom and diffSplice, with the F-test over each gene's features.",
-        citation="Ritchie et al. (2015), Nucleic Acids Research 43:e47",
+        citation=_DIVIDED_COUNTS,
+        divides_counts=True,
     ),
     "limma-simes": Method(
         "dtu_engine.methods.limma:test_simes",
         "limma diffSplice (Simes)",
         "voom and diffSplice, with Simes' rule over each gene's features.",
-        citation="Ritchie et al. (2015), Nucleic Acids Research 43:e47",
+        citation=_DIVIDED_COUNTS,
+        divides_counts=True,
     ),
     "edger": Method(
         "dtu_engine.methods.edger:test",
-        "edgeR diffSpliceDGE",
-        "Quasi-likelihood test of each feature's fold change against its gene's.",
-        citation=_QUASI_LIKELIHOOD,
+        "edgeR diffSplice",
+        "Quasi-likelihood test of whether a gene's features share one fold change.",
+        citation=_DIVIDED_COUNTS,
+        divides_counts=True,
     ),
     "junctionseq": Method(
         "dtu_engine.methods.dexseq:test_junctionseq",

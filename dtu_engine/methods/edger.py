@@ -1,7 +1,7 @@
-"""edgeR 3.40's diffSpliceDGE on a quasi-likelihood fit (Lund et al. 2012).
+"""edgeR's diffSplice on a quasi-likelihood fit of divided counts (Baldoni et al. 2025).
 
-The null hypothesis is that a feature's log fold change is that of its gene's summed counts. A gene's features share
-one quasi-dispersion, which is moderated robustly.
+The null hypothesis is that all features of a gene have the same log fold change. A gene's features share one moderated
+quasi-dispersion.
 """
 
 import numpy as np
@@ -9,53 +9,69 @@ import numpy as np
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
-from dtu_engine.methods.limma import ALONE, complete_genes
+from dtu_engine.filters.divided import divided_counts
+from dtu_engine.methods.limma import ALONE, against_rest, consensus
 from dtu_engine.result import Tests
 from dtu_engine.settings import Settings
+from dtu_engine.stats.adjusted_deviance import fit_quasi_likelihood
 from dtu_engine.stats.blocks import in_blocks
-from dtu_engine.stats.distributions import chi_square_tail, f_tail
+from dtu_engine.stats.distributions import f_tail
 from dtu_engine.stats.glm import fit_glm
 from dtu_engine.stats.linear import Model, codings
 from dtu_engine.stats.moderation import moderate
-from dtu_engine.stats.profile_dispersion import fit_trend, shrunken_coefficients
+from dtu_engine.stats.profile_dispersion import shrunken_coefficients
 from dtu_engine.stats.tmm import tmm_library_sizes
 
-GENE_DISPERSION = 0.05
-"""Assumed where a gene's own fold change is estimated."""
+_STEPS = 4
+_LONGEST_STEP = 1.0
+"""Of a gene's log fold change, in natural logs."""
 
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
-    values = np.rint(counts.values)
-    libraries, model = tmm_library_sizes(values, runtime), Model(design.matrix)
-    trend = fit_trend(model, values, libraries, runtime.stage(0, 0.8, "Estimating dispersions"))
-    gene, several, totals = counts.gene_index, counts.gene_sizes > 1, counts.sum_by_gene(values)
-    models = codings(design)
-
-    def deviances(rows: slice) -> list[np.ndarray]:
-        y, dispersion = values[rows], trend.dispersion[rows]
-        first, last = gene[rows][[0, -1]]
-        found = [fit_glm(model, y, libraries, dispersion).deviance]
-        for coding, tested in models:
-            change = shrunken_coefficients(coding, totals[first : last + 1], libraries, GENE_DISPERSION)[:, -tested:]
-            sizes = libraries * np.exp(change @ coding.matrix[:, -tested:].T)[gene[rows] - first]
-            found.append(fit_glm(coding.without_last(tested), y, sizes, dispersion).deviance)
-        return found
-
-    full, *reduced = in_blocks(deviances, len(values), model.block_size, runtime.stage(0.8, 1, "Testing"))
-    informative = trend.df > 0
-    mean_deviance = np.where(informative, full / np.maximum(trend.df, 1), 0)
-    pooled = counts.sum_by_gene(mean_deviance) / np.maximum(counts.sum_by_gene(informative), 1)
-    df = counts.sum_by_gene(trend.df) * several
-    noise = moderate(pooled, df, robust=True, typical=complete_genes(counts, trend.df))
-    variance = np.where(several, noise.variance, np.nan)
-    results = []
-    for deviance, contrast in zip(reduced, design.contrasts, strict=True):
-        ratio = np.maximum(deviance - full, 0)
-        f = ratio / contrast.df / variance[gene]
-        p = f_tail(f, contrast.df, noise.df[gene])
-        # A quasi-dispersion under 1 must not make a feature more significant than the likelihood ratio does.
-        p = np.where(variance[gene] < 1, np.maximum(p, chi_square_tail(ratio, contrast.df)), p)
-        gene_df = np.maximum(counts.gene_sizes - 1, 1) * contrast.df
-        gene_p = f_tail(counts.sum_by_gene(ratio) / gene_df / variance, gene_df, noise.df)
-        results.append(Tests(p, f, gene_p, untested={ALONE: ~several[gene]}, columns={"dispersion": trend.dispersion}))
+    counts = divided_counts(counts)
+    libraries, model = tmm_library_sizes(counts.values, runtime), Model(design.matrix)
+    fit = fit_quasi_likelihood(model, counts.values, libraries, runtime.stage(0, 0.4, "Estimating dispersions"))
+    gene, sizes = counts.gene_index, counts.gene_sizes
+    df = counts.sum_by_gene(fit.adjusted_df) * (sizes > 1)
+    noise = moderate(counts.sum_by_gene(fit.adjusted_deviance) / np.maximum(df, 1e-8), df * (df >= 1))
+    variance = np.where(sizes > 1, noise.variance, np.nan)
+    columns = {"dispersion": np.full(len(gene), fit.dispersion)}
+    results, share = [], 0.6 / len(design.contrasts)
+    for at, (coding, tested) in enumerate(codings(design)):
+        stage = runtime.stage(0.4 + at * share, 0.4 + (at + 1) * share, "Testing")
+        deviance, relief = _fit_one_fold_change(counts, libraries, fit.dispersion, coding, tested, stage)
+        ratio = np.maximum(deviance - fit.deviance, 0)
+        gene_ratio = counts.sum_by_gene(ratio)
+        # Setting one of two features free fits both. No feature can gain more than that.
+        ratio = np.where(sizes[gene] == 2, gene_ratio[gene], np.minimum(ratio + relief, gene_ratio[gene]))
+        f, gene_df = ratio / tested / variance[gene], np.maximum(sizes - 1, 1) * tested
+        p, gene_p = f_tail(f, tested, noise.df[gene]), f_tail(gene_ratio / gene_df / variance, gene_df, noise.df)
+        results.append(Tests(p, f, gene_p, untested={ALONE: sizes[gene] == 1}, columns=columns))
     return results
+
+
+def _fit_one_fold_change(
+    counts: Counts, libraries: np.ndarray, dispersion: float, model: Model, tested: int, runtime: Runtime
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit the null model, in which a gene's features share the last `tested` coefficients, by Fisher scoring.
+
+    Returns each feature's deviance, and what that of its gene's other features would lose without it, to second order.
+    """
+    change = shrunken_coefficients(model, counts.gene_totals, libraries, dispersion)[:, -tested:]
+
+    def at_shared_change(rows: slice) -> list[np.ndarray]:
+        y, sizes = (
+            counts.values[rows],
+            libraries * np.exp(change[counts.gene_index[rows]] @ model.matrix[:, -tested:].T),
+        )
+        null = fit_glm(model.without_last(tested), y, sizes, dispersion)
+        means = null.means.clip(1e-8)
+        own = model.least_squares(y / means - 1, means / (1 + dispersion * means), tested)
+        return [null.deviance, own.coefficients[:, -tested:], own.information]
+
+    for step in range(_STEPS):
+        stage = runtime.stage(step / _STEPS, (step + 1) / _STEPS, "")
+        deviance, own_steps, information = in_blocks(at_shared_change, len(counts.values), model.block_size, stage)
+        shared_step = consensus(counts, own_steps, information)
+        change += shared_step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    return deviance, against_rest(counts, own_steps - shared_step[counts.gene_index], information)

@@ -1,7 +1,6 @@
 """Empirical-Bayes moderation of variances under a scaled inverse chi-square prior.
 
-Smyth (2004), Stat. Appl. Genet. Mol. Biol. 3:3; the robust form is that of Phipson et al. (2016), Annals of Applied
-Statistics 10:946.
+Smyth (2004), Stat. Appl. Genet. Mol. Biol. 3:3.
 """
 
 from collections.abc import Callable
@@ -10,12 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from dtu_engine.stats.distributions import f_tail
-
 INFINITE_DF = 1e9
 ROUNDING_ERROR = 1e-14
 """Smaller variances are zero. Identical samples would otherwise test one rounding error against another."""
-WINSOR_LIMITS = np.array([0.05, 0.9])
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +28,10 @@ def moderate(
     df: np.ndarray,
     covariate: np.ndarray | None = None,
     *,
-    robust: bool = False,
     typical: np.ndarray | None = None,
 ) -> Moderated:
     """Shrink variances towards a common value, or towards a smooth function of `covariate`.
 
-    `robust` (with no covariate) keeps outlying variances from widening the prior, and shrinks them less.
     The prior is learnt from the rows that the mask `typical` marks, if it is given and marks enough of them.
     """
     usable = (df > 0) & np.isfinite(variance)
@@ -48,10 +42,6 @@ def moderate(
     prior_df: np.ndarray | float
     if usable.sum() < 2:
         scale, prior_df = 0.0, 0.0
-    elif robust and usable.sum() > 2:
-        scale, usual, own = _robust_prior(variance[usable], df[usable])
-        prior_df = np.full(len(df), usual)
-        prior_df[usable] = own
     else:
         scale, prior_df = _prior(variance, df, usable, covariate)
     with np.errstate(invalid="ignore"):
@@ -106,58 +96,3 @@ def _natural_spline(x: np.ndarray, usable: np.ndarray) -> np.ndarray:
     cubes = beyond * beyond * beyond
     ramps = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
     return np.column_stack([np.ones(len(x)), x, ramps[:, :-1] - ramps[:, -1:]])
-
-
-def _robust_prior(variance: np.ndarray, df: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """The prior's scale and degrees of freedom from winsorised moments, and each row's own prior df."""
-    logs = _logs(variance, 1e-12)
-    common = float(df.max())
-    if df.min() < common:
-        scale, prior_df = _prior(np.exp(logs), df, np.ones(len(df), bool), None)
-        logs = np.log(scale * _with_df(np.exp(logs) / scale, df, common, min(prior_df, 1e6)))
-    clipped = np.clip(logs, *np.quantile(logs, WINSOR_LIMITS))
-    spread = clipped.var(ddof=1)
-    nodes = np.polynomial.legendre.leggauss(24)
-    prior_df = _df_where(lambda candidate: _winsorised_moments(common, candidate, *nodes)[1], spread)
-    log_scale = clipped.mean() - _winsorised_moments(common, prior_df, *nodes)[0]
-    return float(np.exp(log_scale)), prior_df, _outlier_df(np.exp(logs - log_scale), common, prior_df)
-
-
-def _with_df(ratio: np.ndarray, df: np.ndarray, common: float, prior_df: float) -> np.ndarray:
-    """Map F(df, prior_df) values to those with the same tail probability under F(common, prior_df)."""
-    upper = ratio > 1
-    mapped = np.empty(len(ratio))
-    mapped[~upper] = special.fdtri(common, prior_df, special.fdtr(df[~upper], prior_df, ratio[~upper]).clip(1e-150))
-    mapped[upper] = 1 / special.fdtri(prior_df, common, f_tail(ratio[upper], df[upper], prior_df).clip(1e-150))
-    return mapped
-
-
-def _winsorised_moments(df1: float, df2: float, nodes: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The mean and variance of the log of a winsorised F(df1, df2), by Gauss-Legendre quadrature over quantiles."""
-    low, high = WINSOR_LIMITS
-    quantiles = np.append(low + (high - low) * (nodes + 1) / 2, WINSOR_LIMITS)
-    mass = np.append((high - low) * weights / 2, [low, 1 - high])
-    logs = np.log(special.fdtri(df1, min(df2, 1e6), quantiles))
-    mean = mass @ logs
-    return mean, mass @ (logs - mean) ** 2
-
-
-def _outlier_df(ratio: np.ndarray, df: float, prior_df: float) -> np.ndarray:
-    """Lower the prior df of the rows whose variance ratio is rarer than its rank suggests."""
-    order = np.argsort(-ratio)
-    tails = f_tail(ratio[order], df, prior_df)
-    ordinary = np.minimum(tails * len(ratio) / (np.arange(len(ratio)) + 0.5), 1)
-    if prior_df > 1e6:
-        shrunk = np.where(ordinary < 1, ordinary * len(ratio) * df, INFINITE_DF)
-    else:
-        # An outlier gets the prior df under which the largest ratio would be a median; two steps come close enough.
-        outlying = prior_df
-        for _ in range(2):
-            tail = float(f_tail(ratio[order[0]], df, outlying))
-            outlying *= np.log(0.5) / np.log(np.clip(tail, 1e-300, 0.5))
-        shrunk = outlying + ordinary * (prior_df - outlying)
-        running = np.cumsum(shrunk) / np.arange(1, len(ratio) + 1)
-        shrunk[: running.argmin() + 1] = running.min()
-    result = np.empty(len(ratio))
-    result[order] = np.maximum.accumulate(shrunk)
-    return result

@@ -75,6 +75,14 @@ def fit_trend(model: Model, counts: np.ndarray, libraries: np.ndarray, runtime: 
     return Trend(dispersion, abundance, df, used, own, shared)
 
 
+def common_dispersion(model: Model, counts: np.ndarray, libraries: np.ndarray) -> float:
+    """The one dispersion that suits all rows best."""
+    counts = counts[counts.sum(axis=1) >= MIN_ROW_SUM]
+    if not len(counts):
+        return FALLBACK_DISPERSION
+    return float(_peaks(profile_likelihood(model, counts, libraries, GRID).sum(axis=0, keepdims=True))[0])
+
+
 def quasi_dispersions(deviance: np.ndarray, df: np.ndarray, abundance: np.ndarray) -> Moderated:
     """Mean deviances, shrunk towards their trend over abundance (Lund et al. 2012)."""
     return moderate(deviance / np.maximum(df, 1), df, abundance)

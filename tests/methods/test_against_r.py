@@ -13,6 +13,8 @@ from tests.methods.reference.studies import STUDIES, load
 CLOSE = (1e-300, 0.999, 0.03, 1)
 """The smallest p-value compared, the least correlation, the usual relative error of log p, and the disputed calls."""
 DIFFERENT = {
+    # R refits the rest of the gene for each feature, where we take one step.
+    ("usage-edger", "edger"): (1e-300, 0.995, 0.03, 1),
     # R's F-test takes the correlation of the coefficients from the unweighted design.
     ("genes-three-groups", "voom"): (1e-300, 0.998, 0.15, 1),
     # R sees each bootstrap and we see their variance, which matters at low counts.

@@ -101,19 +101,10 @@ def test_exact_test_is_a_beta_binomial_tail_at_equal_library_sizes():
     assert exact_test(counts, np.full(5, 1e6), np.full(2, 0.1), first) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("robust", [False, True])
-def test_moderation_finds_the_prior(robust):
+def test_moderation_finds_the_prior():
     rng = np.random.default_rng(2)
     df = rng.choice([4.0, 8.0], 8000)
-    assert np.median(moderate(2 * rng.f(df, 6), df, robust=robust).prior_df) == pytest.approx(6, rel=0.15)
-
-
-def test_robust_moderation_leaves_outliers_their_variance():
-    variance, df = np.random.default_rng(3).f(4, 20, 3000), np.full(3000, 4.0)
-    variance[:30] *= 1000
-    found = moderate(variance, df, robust=True)
-    assert np.median(found.prior_df) > 10 > moderate(variance, df).prior_df
-    assert np.median(found.variance[:30] / variance[:30]) > 0.8
+    assert moderate(2 * rng.f(df, 6), df).prior_df == pytest.approx(6, rel=0.15)
 
 
 def test_tmm_ignores_a_few_rows_that_take_half_the_reads():

@@ -1,6 +1,7 @@
 """Simulate the studies in `STUDIES` and store R's results beside them: `python -m tests.methods.reference.freeze`.
 
 The stored results are from DEXSeq 1.44.0, DESeq2 1.38.3, edgeR 3.40.2, limma 3.54.1 and sleuth 0.30.1.
+Those of `edger` are from edgeR 4.5.1 with the diffSplice method that 4.6 added, and limma 3.63.2.
 Each file has a row per feature: its counts, any layer as LAYER:SAMPLE, and R's results as METHOD:COLUMN.
 """
 

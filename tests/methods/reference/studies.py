@@ -30,7 +30,8 @@ class Study:
 
 
 STUDIES = {
-    "usage-batches": Study("usage", sheet("AAAABBBB", batch="xxyyxyyy"), ("dexseq", "limma", "limma-simes", "edger")),
+    "usage-batches": Study("usage", sheet("AAAABBBB", batch="xxyyxyyy"), ("dexseq", "limma", "limma-simes")),
+    "usage-edger": Study("usage", sheet("AAAABBBB", batch="xxyyxyyy"), ("edger",)),
     "usage-pairs": Study("usage", sheet("AAABBB", donor="xyzxyz"), ("dexseq", "limma")),
     "usage-three-groups": Study("usage", sheet("AAABBBCCC"), ("dexseq",)),
     "genes-two-groups": Study("gene", sheet("AAABBBB"), ("deseq2", "edger-exact", *GLMS, *LIMMAS)),

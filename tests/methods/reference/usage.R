@@ -1,7 +1,7 @@
 #!/usr/bin/env Rscript
 # R's usage methods, called as expression.R in benchmarks/ is:  usage.R COUNTS SAMPLES OUT METHODS [COVARIATE...]
 args <- commandArgs(TRUE)
-suppressMessages({library(DEXSeq); library(edgeR)})
+suppressMessages(library(edgeR))
 samples <- read.delim(args[2], colClasses = "character")
 rows <- read.delim(args[1], row.names = 1)
 counts <- as.matrix(rows[samples$sample])
@@ -11,6 +11,7 @@ design <- model.matrix(reformulate(terms), factors)
 last <- ncol(design)
 
 dexseq <- function() {
+  suppressMessages(library(DEXSeq))
   with_exon <- function(names) reformulate(c("sample", "exon", sprintf("%s:exon", names)))
   data <- DEXSeqDataSet(counts, factors, with_exon(terms), rownames(counts), rows$gene_id)
   found <- DEXSeq(data, reducedModel = with_exon(head(terms, -1)), fitExpToVar = "condition")
@@ -26,9 +27,9 @@ limma <- function(part) {
   by_feature(fit, fit$p.value[, last], fit[[part]][, last])
 }
 edger <- function() {
-  fit <- glmQLFit(estimateDisp(calcNormFactors(DGEList(counts)), design), design)
-  fit <- diffSpliceDGE(fit, geneid = rows$gene_id, exonid = rownames(counts), verbose = FALSE)
-  by_feature(fit, fit$exon.p.value, fit$gene.p.value)
+  fit <- glmQLFit(calcNormFactors(DGEList(counts)), design)
+  fit <- diffSplice(fit, geneid = rows$gene_id, exonid = rownames(counts), verbose = FALSE)
+  by_feature(fit, fit$p.value[, 1], fit$gene.F.p.value[, 1])
 }
 for (method in strsplit(args[4], ",")[[1]]) {
   result <- switch(method, "dexseq" = dexseq(), "edger" = edger(), "limma" = limma("gene.F.p.value"),
