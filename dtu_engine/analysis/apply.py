@@ -13,6 +13,7 @@ from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
 from dtu_engine.filters.depth import too_few_reads
+from dtu_engine.filters.divided import divided_counts
 from dtu_engine.result import Tests
 from dtu_engine.settings import Settings
 from dtu_engine.stats.multiple_testing import benjamini_hochberg, simes, tested_per_gene, two_stage
@@ -71,9 +72,11 @@ def _set_aside(counts: Counts, design: Design, settings: Settings) -> dict[str, 
     # Bins other than transcripts were already rebuilt from the prefiltered isoforms.
     name = settings.filter if settings.filter != "isoform" or counts.kind == "transcript" else None
     rule, threshold = FILTERS[name or "none"], settings.filter_threshold or 0
-    keep = rule.load()(counts, design, threshold)
-    filtered = {rule.reason.format(threshold): ~keep} if rule.reason else {}
     method, noun = METHODS[settings.method], FEATURE_NOUNS[counts.kind]
+    keep = rule.load()(
+        divided_counts(counts) if name == "expr" and method.divides_counts else counts, design, threshold
+    )
+    filtered = {rule.reason.format(threshold): ~keep} if rule.reason else {}
     if method.of_expression or "total" in counts.layers:
         return filtered or {"filtered": ~keep}
     reasons = {f"the only {noun} of its gene": (counts.gene_sizes == 1)[counts.gene_index]} | filtered
@@ -130,4 +133,6 @@ def _adjusted(tests: Tests, counts: Counts, unfit: dict[str, np.ndarray]) -> Tes
         else np.where(withdrawn, np.nan, tests.q_value)
     )
     statistic = np.where(withdrawn, np.nan, tests.statistic)
+    if counts.kind == "event":
+        tests = replace(tests, columns={"event_q_value": benjamini_hochberg(p)} | tests.columns)
     return replace(tests, p_value=p, q_value=q, statistic=statistic, gene_p_value=gene_p, gene_q_value=gene_q)

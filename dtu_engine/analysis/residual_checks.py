@@ -12,11 +12,14 @@ from scipy import special
 
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
+from dtu_engine.design.terms import quoted
 from dtu_engine.errors import Note, listing
+from dtu_engine.methods.adaptive.tuning import TUNING
 from dtu_engine.result import Tests
-from dtu_engine.stats.hidden_factors import Spectrum, residual_spectrum
-from dtu_engine.stats.nested import NestedModels
-from dtu_engine.stats.sample_weights import log_sample_variances, standardised
+from dtu_engine.stats.hidden_factors import Factors, residual_factors
+from dtu_engine.stats.multiple_testing import null_share
+from dtu_engine.stats.nested import BlockModel, tested_directions
+from dtu_engine.stats.sample_weights import log_sample_variances, moderated_deviation
 from dtu_engine.stats.variance_prior import fit_prior
 from dtu_engine.thresholds import CALL_LEVEL
 
@@ -27,6 +30,10 @@ OUTLIER_RATIO = 3.0
 BATCH_STRENGTH = 1.0
 BATCH_SHARE = 0.1
 """A pattern is reported if it doubles the variance in its direction and makes up a tenth of all residual variance."""
+SLIGHT, UNMOVED = (0.05, 0.35), (0.7, 1.0)
+"""Two ranges of p-values of equal width. A few large changes leave them equally full; many slight ones do not."""
+WIDESPREAD_RATIO = 1.2
+"""Slight changes are widespread if the first range is surely this much fuller than the second."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,16 @@ def diagnose(counts: Counts, design: Design, tests: list[Tests], sharp_null: boo
     """
     if design.residual_df < 2:
         return Diagnosis()
-    rows = _informative_features(counts)
-    texts, noisy = _check_residuals(counts, design, rows) if len(rows) >= FEWEST_GENES else ([], {})
+    rows, model = _informative_features(counts), BlockModel.of(design)
+    factors, noisy = Factors.none(len(design.matrix)), dict[str, float]()
+    if len(rows) >= FEWEST_GENES:
+        factors, noisy = _check_residuals(counts, design, model, rows)
+    p_values = {contrast.name: found.p_value[rows] for contrast, found in zip(design.contrasts, tests, strict=True)}
+    p_values = {name: p[~np.isnan(p)] for name, p in p_values.items() if sharp_null and np.sum(p >= 0) >= FEWEST_GENES}
+    texts = _confounding_warnings(p_values, factors) + _batch_warnings(design, factors) + _p_value_warnings(p_values)
     mislabelled: dict[str, str] = {}
-    for contrast, found in zip(design.contrasts, tests, strict=True):
-        texts += _p_value_warnings(contrast, found.p_value[rows]) if sharp_null else []
-        mislabelled |= _mislabelled(counts, design, contrast, found)
+    for contrast, tested, found in zip(design.contrasts, tested_directions(design), tests, strict=True):
+        mislabelled |= _mislabelled(counts, design, model, contrast, tested, found)
     return Diagnosis([Note(text=text, level="warning") for text in texts], noisy, mislabelled)
 
 
@@ -76,56 +87,86 @@ def _weighted_usage(counts: Counts, rows: np.ndarray) -> tuple[np.ndarray, np.nd
     return np.nan_to_num(counts.usage(rows), posinf=0), np.minimum(totals / totals.mean(axis=1, keepdims=True), 1)
 
 
-def _check_residuals(counts: Counts, design: Design, rows: np.ndarray) -> tuple[list[str], dict[str, float]]:
-    """Warnings of a batch, and the outlying samples."""
-    models = NestedModels.of(design, design.contrasts[0])
+def _check_residuals(
+    counts: Counts, design: Design, model: BlockModel, rows: np.ndarray
+) -> tuple[Factors, dict[str, float]]:
+    """The patterns that replicates share, and the outlying samples."""
     usage, weights = _weighted_usage(counts, rows)
-    fit = models.fit(usage, weights)
+    fit = model.fit(usage, weights)
     depth = counts.totals(rows).mean(axis=1)
     mean = (counts.values[rows].mean(axis=1) / depth).clip(1e-6, 1 - 1e-6)
-    variance = fit.residual_squares / np.maximum(fit.residual_df, 1) + 0.05 * mean * (1 - mean) / depth
+    variance = fit.variance + TUNING.tie_variance * mean * (1 - mean) / depth
     covariates = np.array([special.logit(mean), np.log(depth)])
-    prior = fit_prior(variance, fit.residual_df, covariates, np.arange(len(rows)), len(rows))
+    prior = fit_prior(variance, fit.df, covariates, np.arange(len(rows)), TUNING.ridge)
 
-    ratios = np.exp(log_sample_variances(models, usage, weights, prior))
+    ratios = np.exp(log_sample_variances(model, usage, weights, prior))
     outlying = ratios >= OUTLIER_RATIO
     # Unequal noise is no batch. It is evened out where it is clear, so that it does not show as a pattern.
     uneven = outlying | (weights.mean(axis=0) < 0.5)
-    residuals, _ = standardised(models.fit(usage, weights / np.where(uneven, ratios, 1)), prior)
-    texts = _batch_warnings(design, residual_spectrum(residuals, design.residual_df, len(rows)))
-    return texts, dict(zip(design.samples.index[outlying], ratios[outlying], strict=True))
+    fit = model.fit(usage, weights / np.where(uneven, ratios, 1))
+    residuals = fit.residuals / moderated_deviation(fit, prior)
+    factors = residual_factors(residuals, design.residual_df, len(rows), TUNING.most_factors)
+    return factors, dict(zip(design.samples.index[outlying], ratios[outlying], strict=True))
 
 
-def _batch_warnings(design: Design, spectrum: Spectrum) -> list[str]:
-    if not len(spectrum.strengths):
+def _confounding_warnings(p_values: dict[str, np.ndarray], factors: Factors) -> list[str]:
+    """A batch that equals the groups leaves no residuals. All it shows is a slight change in very many genes."""
+
+    def is_widespread(p: np.ndarray) -> bool:
+        slight, unmoved = (np.sum((low < p) & (p <= high)) + 1 for low, high in (SLIGHT, UNMOVED))
+        return bool(np.log(slight / unmoved / WIDESPREAD_RATIO) > 2 * np.sqrt(1 / slight + 1 / unmoved))
+
+    shares = {name: 1 - null_share(p, np.ones(len(p))) for name, p in p_values.items() if is_widespread(p)}
+    if not shares:
         return []
-    strength, pattern = spectrum.strengths[0], spectrum.directions[:, 0]
-    share = strength / (design.residual_df + spectrum.strengths.sum())
+    amount = "about" if len(shares) == 1 else "up to"
+    between = " Replicates also differ among themselves in a pattern that many genes share." if len(factors) else ""
+    return [
+        f"A batch may coincide with the groups. In {listing(shares, 3)}, {amount} {max(shares.values()):.0%} of the "
+        f"well-covered genes change, many of them only slightly.{between} A strong treatment does this, and so does "
+        "preparing or sequencing the groups apart; no test can tell which. If the groups were handled together, the "
+        "calls stand. If not, many may be false: confirm them in samples that were."
+    ]
+
+
+def _batch_warnings(design: Design, factors: Factors) -> list[str]:
+    if not len(factors):
+        return []
+    strength, pattern = factors.strengths[0], factors.directions[:, 0]
+    share = strength / (design.residual_df + factors.strengths.sum())
     if strength < BATCH_STRENGTH or share < BATCH_SHARE:
         return []
     pattern = pattern * np.sign(pattern[np.abs(pattern).argmax()])
     high, low = (listing(design.samples.index[side * pattern > 0.3 * pattern.std()]) for side in (1, -1))
-    column = _matching_column(design, pattern)
-    remedy = (
-        f"It follows the sheet's column '{column}': add that to the design."
-        if column
-        else "If you know what set them apart (date, lane, kit, sex), add it to the sheet and the design."
-    )
+    remedy = _batch_remedy(design, _matching_column(design, pattern))
     return [
         f"A hidden batch is likely: one pattern makes up {share:.0%} of the variation between replicates, with {high} "
         f"on one side and {low} on the other. {remedy}"
     ]
 
 
+def _batch_remedy(design: Design, column: str | None) -> str:
+    if column is None:
+        return "If you know what set them apart (date, lane, kit, sex, donor), add it to the sheet and run again."
+    found, values = f"It follows the sheet's column '{column}'", design.samples[column]
+    groups_of_values = design.sample_groups.groupby(values, observed=True).nunique()
+    if values.dtype == "category" and groups_of_values.max() == 1 and "|" not in design.formula:
+        # As a plain covariate it would take the groups' difference with it.
+        return f"{found}. Samples that share it are not independent: add (1|{quoted(column)}) to the design."
+    return f"{found}: add that to the design, unless it is itself a result of what you compare."
+
+
 def _matching_column(design: Design, pattern: np.ndarray) -> str | None:
     """The unused column of the sheet that explains the pattern best, if any explains most of it."""
-    basis = np.linalg.qr(design.matrix)[0]
     explained = {}
-    for name in design.samples.columns.difference(["condition", *design.covariates]):
-        columns = pd.get_dummies(design.samples[[name]]).to_numpy(float)
+    for name in design.samples.columns.difference([*design.grouping.columns, *design.covariates]):
+        values = design.samples[name]
+        if values.dtype == "category" and values.nunique() == len(values):
+            continue
+        columns = pd.get_dummies(values.to_frame()).to_numpy(float)
         if not np.isfinite(columns).all():
             continue
-        directions, sizes, _ = np.linalg.svd(columns - basis @ (basis.T @ columns), full_matrices=False)
+        directions, sizes, _ = np.linalg.svd(columns - design.least_squares.project(columns.T).T, full_matrices=False)
         directions = directions[:, sizes > 1e-8 * np.abs(columns).max(initial=1)]
         if left := design.residual_df - directions.shape[1]:
             # Adjusted R², since a column with many levels explains much of anything.
@@ -134,17 +175,19 @@ def _matching_column(design: Design, pattern: np.ndarray) -> str | None:
     return best if best is not None and explained[best] >= 0.6 else None
 
 
-def _p_value_warnings(contrast: Contrast, p: np.ndarray) -> list[str]:
-    p = p[~np.isnan(p)]
-    if len(p) < FEWEST_GENES or (large := np.mean(p > 0.5)) < 0.65 + 1.5 / np.sqrt(len(p)):
+def _p_value_warnings(p_values: dict[str, np.ndarray]) -> list[str]:
+    large = {name: share for name, p in p_values.items() if (share := np.mean(p > 0.5)) >= 0.65 + 1.5 / np.sqrt(len(p))}
+    if not large:
         return []
     return [
-        f"{contrast.name}: {large:.0%} of the well-covered genes have a p-value above 0.5, where half should at most. "
-        "A batch or a pairing that the design lacks has this effect, and costs power."
+        f"In {listing(large, 3)}, {min(large.values()):.0%} of the well-covered genes have a p-value above 0.5, where "
+        "half should at most. A batch or a pairing that the design lacks has this effect, and costs power."
     ]
 
 
-def _mislabelled(counts: Counts, design: Design, contrast: Contrast, found: Tests) -> dict[str, str]:
+def _mislabelled(
+    counts: Counts, design: Design, model: BlockModel, contrast: Contrast, tested: np.ndarray, found: Tests
+) -> dict[str, str]:
     if contrast.reference is None or contrast.tested is None or found.gene_q_value is None:
         return {}
     called = (found.gene_q_value <= CALL_LEVEL)[counts.gene_index] & ~np.isnan(found.p_value)
@@ -152,8 +195,8 @@ def _mislabelled(counts: Counts, design: Design, contrast: Contrast, found: Test
     if len(rows) < 20:
         return {}
     usage, weights = _weighted_usage(counts, rows)
-    fit = NestedModels.of(design, contrast).fit(usage, weights)
-    against = np.mean((fit.explained + fit.residuals) * fit.explained < 0, axis=0)
+    unexplained = model.without(tested).fit(usage, weights).residuals
+    against = np.mean(unexplained * (unexplained - model.fit(usage, weights).residuals) < 0, axis=0)
     other = {contrast.reference: contrast.tested, contrast.tested: contrast.reference}
     groups = design.sample_groups[against >= 0.7 + 1 / np.sqrt(len(rows))]
     return {sample: other[group] for sample, group in groups.items() if group in other}

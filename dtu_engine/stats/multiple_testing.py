@@ -15,6 +15,11 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     return q
 
 
+def null_share(p: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted share of true null hypotheses, from the p-values above a half (Storey, Taylor and Siegmund 2004)."""
+    return min(2 * (weights[p > 0.5].sum() + weights.max()) / weights.sum(), 1.0)
+
+
 def tested_per_gene(p: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return np.add.reduceat(~np.isnan(p), offsets[:-1], dtype=np.int64)
 
@@ -23,6 +28,16 @@ def sidak(p: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Per gene, the chance that the smallest of its p-values would be this small if they were independent."""
     with np.errstate(divide="ignore"):
         return -np.expm1(tested_per_gene(p, offsets) * np.log1p(-np.fmin.reduceat(p, offsets[:-1])))
+
+
+def cauchy_combination(p: np.ndarray, weight: np.ndarray, gene: np.ndarray, genes: int) -> np.ndarray:
+    """Per gene, the p-value of Liu and Xie (2020), whose tail holds however the features are correlated."""
+    tested = ~np.isnan(p)
+    # Without the upper limit, one p-value of almost 1 would cancel any evidence.
+    cauchy = 1 / np.tan(np.pi * p[tested].clip(1e-290, 0.99))
+    total = np.bincount(gene[tested], weight[tested], genes)
+    combined = np.arctan2(total, np.bincount(gene[tested], weight[tested] * cauchy, genes)) / np.pi
+    return np.where(total > 0, combined, np.nan)
 
 
 def ranked_within_genes(p: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

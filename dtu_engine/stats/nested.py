@@ -1,7 +1,7 @@
-"""Weighted least squares of two nested models, with other weights in every row and optional random effects.
+"""Weighted least squares with other weights in every row, under a design and under the null models of its contrasts.
 
-The factor with the most levels (the donors of a paired design) is removed by centring rather than solved for, so
-the cost grows with the number of samples and not with the cube of the number of donors.
+The factor with the most levels (the donors of a paired design, or the groups of a large one) is removed by centring
+rather than solved for. So the cost grows with the number of samples, and not with the cube of the number of levels.
 """
 
 import math
@@ -12,77 +12,95 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.compute.accelerate import kernel
-from dtu_engine.design.model import Contrast, Design, independent_columns
+from dtu_engine.design.model import Design
 from dtu_engine.stats.linear import floats
 
+_ROUNDING = 1e-8
+
 
 @dataclass(frozen=True, eq=False)
-class NestedFit:
-    explained: np.ndarray
-    """Rows by samples: the full model's fit minus the null model's, times the root of the weights."""
+class Fit:
     residuals: np.ndarray
-    """Rows by samples: what the full model leaves, times the root of the weights."""
-    explained_squares: np.ndarray
-    residual_squares: np.ndarray
-    """Both sums include the penalty on the random effects."""
-    explained_df: np.ndarray
-    residual_df: np.ndarray
+    """Rows by samples, times the root of the weights."""
+    df: np.ndarray
     """Samples of weight zero do not count, nor do the coefficients that only they determine."""
     log_determinant: np.ndarray
-    """Of the full model's weighted cross-products, up to a constant; restricted likelihoods need it."""
+    """Of the weighted cross-products of the model matrix, up to a constant; restricted likelihoods need it."""
+
+    @property
+    def squares(self) -> np.ndarray:
+        return np.einsum("fs,fs->f", self.residuals, self.residuals)
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.squares / np.maximum(self.df, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class NestedModels:
-    """A null model of `blocks` and `nuisance` columns, and a full model that adds the `tested` columns."""
+class BlockModel:
+    """A linear model with a free mean for each block of samples, and further columns."""
 
     blocks: np.ndarray
-    """Each sample's level of the factor that is removed by centring."""
-    nuisance: np.ndarray
-    tested: np.ndarray
+    """Each sample's block, from 0."""
+    columns: np.ndarray
+    """Samples by columns: orthonormal, and centred within blocks."""
 
     @classmethod
-    def of(cls, design: Design, contrast: Contrast) -> Self:
-        matrix = design.matrix_for(contrast)
-        null = np.linalg.qr(matrix[:, : -contrast.df])[0]
-        blocks = np.zeros(len(matrix), np.int64)
-        for name in sorted({name for term in design.terms for name in term}):
-            levels = pd.factorize(design.samples[name])[0].astype(np.int64)
-            members = np.eye(levels.max() + 1)[levels]
-            if levels.max() > blocks.max() and np.allclose(null @ (null.T @ members), members):
-                blocks = levels
-        members = np.eye(blocks.max() + 1)[blocks]
-        columns = np.column_stack([members, matrix])
-        basis = np.linalg.qr(columns[:, independent_columns(columns)])[0]
-        return cls(blocks, basis[:, members.shape[1] : -contrast.df], basis[:, -contrast.df :])
+    def of(cls, design: Design) -> Self:
+        """The design's model, with the cells of its finest term as blocks."""
+        candidates = [design.samples.groupby(list(term), observed=True).ngroup().to_numpy() for term in design.terms]
+        size = design.matrix.shape[1]
+        for blocks in sorted(candidates, key=np.max, reverse=True):
+            if blocks.max() < size:
+                model = cls._spanning(blocks, design.matrix)
+                if blocks.max() + 1 + model.columns.shape[1] == size:
+                    return model
+        return cls._spanning(np.zeros(len(design.matrix), np.int64), design.matrix)
+
+    @classmethod
+    def _spanning(cls, blocks: np.ndarray, matrix: np.ndarray) -> Self:
+        matrix = matrix / (np.linalg.norm(matrix, axis=0) + _ROUNDING)
+        centred = _centred(matrix, blocks, np.ones(len(blocks)))
+        centred = centred[:, np.linalg.norm(centred, axis=0) > _ROUNDING]
+        directions, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+        return cls(blocks.astype(np.int64), directions[:, sizes > _ROUNDING])
+
+    def without(self, tested: np.ndarray) -> Self:
+        """The null model, which lacks the orthonormal directions `tested` (samples by k; see `tested_directions`)."""
+        touched = np.abs(_block_sums(tested, self.blocks)).max(axis=1) > _ROUNDING
+        # The blocks that the hypothesis involves become one; what still tells them apart joins the columns.
+        merged = pd.factorize(np.where(touched[self.blocks], -1, self.blocks))[0]
+        matrix = np.column_stack([self.blocks[:, None] == np.flatnonzero(touched), self.columns])
+        rest = matrix - tested @ (tested.T @ matrix)
+        return self._spanning(merged, rest[:, np.linalg.norm(rest, axis=0) > _ROUNDING])
 
     def residual_shares(self, weights: np.ndarray) -> np.ndarray:
-        """One minus each sample's leverage in the full model, given a positive weight for each."""
-        matrix = np.column_stack([np.eye(self.blocks.max() + 1)[self.blocks], self.nuisance, self.tested])
-        return 1 - (np.linalg.qr(matrix * np.sqrt(weights)[:, None])[0] ** 2).sum(axis=1)
+        """One minus each sample's leverage, given a positive weight for each."""
+        basis = np.linalg.qr(_centred(self.columns, self.blocks, weights) * np.sqrt(weights)[:, None])[0]
+        return 1 - weights / np.bincount(self.blocks, weights)[self.blocks] - (basis**2).sum(axis=1)
 
-    def fit(
-        self,
-        values: np.ndarray,
-        weights: np.ndarray,
-        factors: np.ndarray | None = None,
-        factor_variance: np.ndarray | None = None,
-    ) -> NestedFit:
-        """Fit each row of `values` (rows by samples).
+    def fit(self, values: np.ndarray, weights: np.ndarray) -> Fit:
+        """Fit each row of `values` (rows by samples) with its row of `weights`."""
+        residuals, (df, log_determinant) = np.empty(values.shape), np.zeros((2, len(values)))
+        _fit_rows(floats(values), floats(weights), self.blocks, floats(self.columns.T), residuals, df, log_determinant)
+        return Fit(residuals, df, log_determinant)
 
-        Each column of `factors` (samples by k) enters both models with a random coefficient, whose variance is the
-        row's `factor_variance` times that of a residual of weight 1.
-        """
-        if factors is None or factor_variance is None:
-            factors, factor_variance = np.empty((len(self.blocks), 0)), np.ones(len(values))
-        columns = floats(np.column_stack([self.nuisance, factors, self.tested]).T)
-        explained, residuals, sums = np.empty(values.shape), np.empty(values.shape), np.empty((5, len(values)))
-        first, random = self.nuisance.shape[1], factors.shape[1]
-        penalty = floats(factor_variance**-0.5)
-        _fit_rows(
-            floats(values), floats(weights), self.blocks, columns, first, random, penalty, explained, residuals, sums
-        )
-        return NestedFit(explained, residuals, *sums)
+
+def tested_directions(design: Design) -> list[np.ndarray]:
+    """For each contrast, an orthonormal basis (samples by df) of what the design can fit and its null model cannot."""
+    solver = design.least_squares.solver
+    return [np.linalg.qr((contrast.matrix @ solver).T)[0] for contrast in design.contrasts]
+
+
+def _block_sums(matrix: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    sums = np.zeros((blocks.max() + 1, matrix.shape[1]))
+    np.add.at(sums, blocks, matrix)
+    return sums
+
+
+def _centred(matrix: np.ndarray, blocks: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    means = _block_sums(matrix * weights[:, None], blocks) / np.bincount(blocks, weights)[:, None]
+    return matrix - means[blocks]
 
 
 @kernel
@@ -91,65 +109,59 @@ def _fit_rows(
     weights: np.ndarray,
     blocks: np.ndarray,
     columns: np.ndarray,
-    first_random: int,
-    random: int,
-    penalty: np.ndarray,
-    explained: np.ndarray,
     residuals: np.ndarray,
-    sums: np.ndarray,
+    df: np.ndarray,
+    log_determinant: np.ndarray,
 ) -> None:
-    """Modified Gram-Schmidt on the columns and then the response. A random effect is one more observation, of zero."""
+    """Centre the columns and the response within blocks, then apply modified Gram-Schmidt to them in that order."""
     count, samples = columns.shape
-    length, first_tested = samples + random, first_random + random
-    work, roots = np.empty((count + 1, length)), np.empty(samples)
-    block_weights, block_sums = np.empty(samples), np.empty(samples)
+    levels = blocks.max() + 1
+    work, roots, block_weights, means = (
+        np.empty((count + 1, samples)),
+        np.empty(samples),
+        np.empty(levels),
+        np.empty(levels),
+    )
     for row in range(len(values)):
-        df, tested_df, tested_squares, total_weight = 0, 0, 0.0, 0.0
-        for s in range(samples):
-            block_weights[s] = explained[row, s] = 0.0
+        free, total_weight = 0, 0.0
+        for level in range(levels):
+            block_weights[level] = 0.0
         for s in range(samples):
             # The first sample of a block is spent on the block's mean.
-            df += weights[row, s] > 0.0 and block_weights[blocks[s]] > 0.0
+            free += weights[row, s] > 0.0 and block_weights[blocks[s]] > 0.0
             block_weights[blocks[s]] += weights[row, s]
             total_weight += weights[row, s]
             roots[s] = math.sqrt(weights[row, s])
-        log_determinant = 0.0
-        for s in range(samples):
-            if block_weights[s] > 0.0:
-                log_determinant += math.log(block_weights[s])
+        for level in range(levels):
+            if block_weights[level] > 0.0:
+                log_determinant[row] += math.log(block_weights[level])
         for a in range(count + 1):
+            for level in range(levels):
+                means[level] = 0.0
             for s in range(samples):
                 work[a, s] = columns[a, s] if a < count else values[row, s]
-                block_sums[s] = 0.0
+                means[blocks[s]] += weights[row, s] * work[a, s]
+            for level in range(levels):
+                means[level] /= block_weights[level] + 1e-300
             for s in range(samples):
-                block_sums[blocks[s]] += weights[row, s] * work[a, s]
-            for s in range(samples):
-                work[a, s] = roots[s] * (work[a, s] - block_sums[blocks[s]] / (block_weights[blocks[s]] + 1e-300))
-            for s in range(samples, length):
-                work[a, s] = penalty[row] if s - samples == a - first_random else 0.0
+                work[a, s] = roots[s] * (work[a, s] - means[blocks[s]])
             for b in range(a):
                 overlap = 0.0
-                for s in range(length):
+                for s in range(samples):
                     overlap += work[a, s] * work[b, s]
-                for s in range(length):
+                for s in range(samples):
                     work[a, s] -= overlap * work[b, s]
-                if a == count and b >= first_tested:
-                    tested_squares += overlap * overlap
-                    for s in range(samples):
-                        explained[row, s] += overlap * work[b, s]
-            squares = 0.0
-            for s in range(length):
-                squares += work[a, s] * work[a, s]
             if a < count:
+                squares = 0.0
+                for s in range(samples):
+                    squares += work[a, s] * work[a, s]
                 determined = squares > 1e-16 * total_weight
                 scale = 1.0 / math.sqrt(squares) if determined else 0.0
-                for s in range(length):
+                for s in range(samples):
                     work[a, s] *= scale
-                log_determinant += math.log(squares) if determined else 0.0
-                df -= determined and not first_random <= a < first_tested
-                tested_df += determined and a >= first_tested
-            else:
-                sums[0, row], sums[1, row], sums[2, row], sums[3, row] = tested_squares, squares, tested_df, df
-        sums[4, row] = log_determinant
+                free -= determined
+                if determined:
+                    log_determinant[row] += math.log(squares)
+        df[row] = free
         for s in range(samples):
             residuals[row, s] = work[count, s]

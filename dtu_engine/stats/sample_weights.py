@@ -2,31 +2,34 @@
 
 import numpy as np
 
-from dtu_engine.stats.nested import NestedFit, NestedModels
+from dtu_engine.stats.nested import BlockModel, Fit
 from dtu_engine.stats.variance_prior import VariancePrior
+
+_STEPS = 4
+_LOG_RANGE = (-2, 5)
+"""Without the lower limit, a copy of another sample would get all the weight."""
 
 
 def log_sample_variances(
-    models: NestedModels, response: np.ndarray, weights: np.ndarray, prior: VariancePrior
+    model: BlockModel, response: np.ndarray, weights: np.ndarray, prior: VariancePrior
 ) -> np.ndarray:
     """The log of each sample's variance beyond what `weights` (rows by samples) expect, against the median sample."""
     logs = np.zeros(weights.shape[1])
     seen = np.count_nonzero(weights, axis=0)
-    for _ in range(4):
+    for _ in range(_STEPS):
         scaled = weights / np.exp(logs)
-        residuals, _ = standardised(models.fit(response, scaled), prior)
-        expected = models.residual_shares(typical_weights(scaled)) * seen
+        fit = model.fit(response, scaled)
+        residuals = fit.residuals / moderated_deviation(fit, prior)
+        expected = model.residual_shares(typical_weights(scaled)) * seen
         # The added ones leave a sample that has no residuals of its own where it is.
         logs += np.log((np.einsum("fs,fs->s", residuals, residuals) + 1) / (expected + 1))
-        logs = (logs - np.median(logs)).clip(-2, 5)
+        logs = (logs - np.median(logs)).clip(*_LOG_RANGE)
     return logs
 
 
-def standardised(fit: NestedFit, prior: VariancePrior) -> tuple[np.ndarray, np.ndarray]:
-    """The residuals and the fitted effects, in moderated standard deviations."""
-    variance = fit.residual_squares / np.maximum(fit.residual_df, 1)
-    deviation = np.sqrt(prior.posterior(variance, fit.residual_df))[:, None]
-    return fit.residuals / deviation, fit.explained / deviation
+def moderated_deviation(fit: Fit, prior: VariancePrior) -> np.ndarray:
+    """Each row's moderated standard deviation, as a column."""
+    return np.sqrt(prior.posterior(fit.variance, fit.df))[:, None]
 
 
 def typical_weights(weights: np.ndarray) -> np.ndarray:

@@ -13,6 +13,9 @@ from scipy import special
 USUAL_DF = 4.0
 DF_RANGE = (1.0, 80.0)
 _STEPS = 5
+_LEVEL_PRECISIONS = (0.01, 2.0)
+"""Of the priors on the two intercepts: the scale is free, and the degrees of freedom start from `USUAL_DF`."""
+_USUAL_RANGE = (0.005, 0.995)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,38 +23,39 @@ class VariancePrior:
     scale: np.ndarray
     df: np.ndarray
 
+    def take(self, rows: np.ndarray | slice) -> "VariancePrior":
+        return VariancePrior(self.scale[rows], self.df[rows])
+
     def posterior(self, variance: np.ndarray, df: np.ndarray) -> np.ndarray:
         """The moderated variance, which has `self.df + df` degrees of freedom."""
         return (self.df * self.scale + df * variance) / (self.df + df)
 
 
 def fit_prior(
-    variance: np.ndarray, df: np.ndarray, covariates: np.ndarray, training: np.ndarray, genes: int
+    variance: np.ndarray, df: np.ndarray, covariates: np.ndarray, training: np.ndarray, ridge: float
 ) -> VariancePrior:
     """The prior of every row, learnt from the `variance` and `df` of the rows at the positions `training`.
 
-    `covariates` is covariates by rows, and the rows come from `genes` genes.
-    The log scale is cubic in the first two, and quadratic in each other one
-    and its products with those two. The log of the degrees of freedom is linear in all.
+    `covariates` is covariates by rows, and `ridge` is the precision of the prior on each slope. The log scale is cubic
+    in the first two covariates, and quadratic in each other one and its products with those two. The log of the degrees
+    of freedom is linear in all.
     """
-    x = _standardised(covariates, training)
+    x = standardised(covariates, training)
     linear = [(), *((a,) for a in range(len(x)))]
     curved = [term for degree in (2, 3) for term in combinations_with_replacement((0, 1), degree)]
     curved += [(a, b) for a in range(2, len(x)) for b in (0, 1, a)]
-    # Ridge penalties. The fewer the genes, the flatter the prior.
-    slopes = np.repeat([20.0, 40.0, 60.0], [len(x), len(curved), len(x)]) * (1 + 100 / genes)
-    penalty = np.insert(slopes, [0, len(x) + len(curved)], [0.01, 2.0])
+    slopes = np.full(2 * len(x) + len(curved), float(ridge))
+    penalty = np.insert(slopes, [0, len(x) + len(curved)], _LEVEL_PRECISIONS)
     seen = x[:, training]
     basis = np.array([_product(seen, term) for term in linear + curved])
     of_scale, of_df = _maximise(variance, df, basis, basis[: len(linear)], penalty)
     log_scale = sum(weight * _product(x, term) for weight, term in zip(of_scale, linear + curved, strict=True))
-    # A prior that was learnt from a handful of genes is itself uncertain, and one gene has nobody to learn from.
-    return VariancePrior(np.exp(log_scale), _prior_df(of_df[0] + of_df[1:] @ x) * (genes - 1) / (genes + 9))
+    return VariancePrior(np.exp(log_scale), _prior_df(of_df[0] + of_df[1:] @ x))
 
 
-def _standardised(covariates: np.ndarray, training: np.ndarray) -> np.ndarray:
+def standardised(covariates: np.ndarray, training: np.ndarray) -> np.ndarray:
     """Clipped to their usual range, where polynomials behave. A constant covariate becomes zero."""
-    low, high = np.quantile(covariates[:, training], [0.005, 0.995], axis=1, keepdims=True)
+    low, high = np.quantile(covariates[:, training], _USUAL_RANGE, axis=1, keepdims=True)
     clipped = covariates.clip(low, high)
     seen = clipped[:, training]
     return (clipped - seen.mean(axis=1, keepdims=True)) / (seen.std(axis=1, keepdims=True) + 0.01)

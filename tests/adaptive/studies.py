@@ -75,6 +75,9 @@ def study(
 
 
 def at_most_nominal(p, level, slack=1.25):
-    """Whether the share of p-values under `level` is within `slack` times it, give or take three standard errors."""
+    """Whether the share of p-values under `level` is within `slack` times it, give or take three standard errors.
+
+    The root of a count is near normal even where less than one is expected.
+    """
     p = p[~np.isnan(p)]
-    return np.mean(p < level) <= slack * level + 3 * np.sqrt(level / len(p))
+    return np.sqrt(np.sum(p < level)) <= np.sqrt(slack * level * len(p)) + 3 * 0.5

@@ -23,7 +23,7 @@ def warnings_of(drawn, **options):
         {"condition": "AB" * 30},
         {"genes": 3},
         {"genes": 120},
-        {"changed": 0.5, "small_shifts": 0.2},
+        {"changed": 0.3},
         {"level_change": 10},
     ],
 )
@@ -81,6 +81,12 @@ def test_the_column_behind_a_batch_is_named_and_fitting_it_ends_the_warning():
     drawn.sheet = drawn.sheet.assign(lane=[f"L{lane}" for lane in BATCH], mouse=list("abcdefgh"), sex=list("fmfmfmmf"))
     assert "column 'lane'" in warnings_of(drawn)
     assert warnings_of(drawn, design="~ lane + condition") == ""
+
+
+@pytest.mark.parametrize("cause", [{"batch": [0, 0, 0, 1, 1, 1]}, {"small_shifts": 0.2}])
+def test_slight_changes_in_most_genes_may_be_a_batch_and_no_covariate_is_advised(cause):
+    text = warnings_of(study(changed=0.1, **cause))
+    assert text.startswith("A batch may coincide with the groups. In 'B vs A', about") and "design" not in text
 
 
 def test_a_forgotten_pairing_is_pointed_out():

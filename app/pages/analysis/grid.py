@@ -91,6 +91,8 @@ def _feature_details(view: View) -> list[Column]:
                     field, f"{measure} in {group}", "percent", minWidth=115, **_shown_by("formatShare(params.value)")
                 )
             )
+    if "event_q_value" in table and view.tested:
+        columns.append(column("event_q_value", "q\u2011value among events", "p_value", minWidth=130))
     if "feature_type" in table and result.record.feature_kind in ("exon-junction", "event"):
         columns.append(column("feature_type", "Type"))
     if "start" in table and result.record.feature_kind != "transcript":

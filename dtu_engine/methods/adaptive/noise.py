@@ -1,129 +1,140 @@
-"""What the whole study says about its noise: how it falls with depth, which samples have more, and what they share."""
+"""What the whole study says about its noise: how much rows of a kind have, which samples have more, what they share."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from dtu_engine.design.model import Contrast, Design
+from dtu_engine.design.model import Design
 from dtu_engine.methods.adaptive.rows import Rows
-from dtu_engine.stats.hidden_factors import complete_factors, residual_spectrum
-from dtu_engine.stats.nested import NestedFit, NestedModels
-from dtu_engine.stats.sample_weights import log_sample_variances, standardised, typical_weights
+from dtu_engine.methods.adaptive.tuning import Tuning
+from dtu_engine.stats.hidden_factors import Factors, residual_factors
+from dtu_engine.stats.nested import BlockModel, Fit
+from dtu_engine.stats.sample_weights import log_sample_variances, moderated_deviation, typical_weights
 from dtu_engine.stats.variance_prior import USUAL_DF, VariancePrior, fit_prior
 
-ENOUGH_GENES = 50
-"""With fewer, nothing is learnt about the samples."""
-TECHNICAL_SHARES = (0.0, 0.15, 0.3, 0.5, 0.75)
-_TRAINING_ROWS = 10_000
-_TRAINING_CELLS = 2_000_000
+_STANDARD_ERRORS = 4
+"""Below this over the root of the number of genes, a sample's log variance may be chance."""
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    design: Design
-    models: NestedModels
+    model: BlockModel
+    tuning: Tuning
     technical_share: float
-    """The part of the variance beyond counting noise that still falls with depth, as that of ambiguous reads does."""
+    """The share of the dispersion beyond counting noise that still falls with depth, as with ambiguous reads."""
     sample_variances: np.ndarray
-    factors: np.ndarray
-    """Samples by hidden factors."""
+    """Against the median sample, at equal depth."""
+    typical_weights: np.ndarray
+    """Each sample's weight in the average row."""
+    factors: Factors
 
-    def summarise(self, rows: Rows, exposure: np.ndarray) -> np.ndarray:
-        """Per row: the effect's mean square and df, and the residual variance and df."""
-        response, depth, base = rows.matrices()
-        counting = _counting_share(rows, *_first_variance(self.models, rows, response, depth, base))
-        weights = _by_depth(depth, base, counting, self.technical_share) / self.sample_variances
-        fit = self.models.fit(response, weights, self.factors, exposure / rows.precision)
-        variance, df = _variance(fit, rows)
-        # Where a few samples decide the contrast, as in 3 against 80, one outlier among them would barely show in the
-        # pooled variance. So their own scatter counts for more, if it is clearly larger.
-        squares = fit.residuals**2
-        excess = squares @ self._influence / (squares @ np.ones(squares.shape[1]) + 1e-300) * self.design.residual_df
-        variance *= 1 + np.maximum(excess - 1.5, 0) / 2
-        return np.array([fit.explained_squares / np.maximum(fit.explained_df, 1), fit.explained_df, variance, df])
+    def weights(self, rows: Rows) -> np.ndarray:
+        """Rows by samples: inverse variances."""
+        return depth_weights(rows, counting_shares(rows, self.model), self.technical_share) / self.sample_variances
 
-    @cached_property
-    def _influence(self) -> np.ndarray:
-        """Weights of the squared residuals in the contrast's sandwich variance (HC2)."""
-        free = self.models.residual_shares(np.ones(len(self.design.matrix)))
-        share = np.where(free > 1e-6, (self.models.tested**2).sum(axis=1), 0)
-        return share / (share.sum() + 1e-300) / free.clip(1e-6)
+    def factor_shares(self, rows: Rows) -> np.ndarray:
+        """Rows by factors: the share of the variance along each factor's direction that the factor explains."""
+        variance = np.outer(rows.exposure, self.factors.strengths)
+        return variance / (1 + variance)
+
+    def loadings(self, rows: Rows, fit: Fit) -> np.ndarray:
+        """Rows by factors: the best linear prediction of how much of each factor is in the row."""
+        return fit.residuals @ self.factors.directions * self.factor_shares(rows)
+
+    def without_factors(self, rows: Rows, fit: Fit) -> Fit:
+        """Shrink the residuals along each factor to the size that they have in other directions."""
+        excess = fit.residuals @ self.factors.directions * (1 - np.sqrt(1 - self.factor_shares(rows)))
+        return replace(fit, residuals=fit.residuals - excess @ self.factors.directions.T)
 
 
-def learn_noise(rows: Rows, design: Design, contrast: Contrast) -> tuple[Noise, Rows, np.ndarray]:
-    """The noise model, the rows on the scale that suits their noise, and their exposure to hidden factors."""
-    samples, models = len(design.matrix), NestedModels.of(design, contrast)
-    noise = Noise(design, models, 0.3, np.ones(samples), np.empty((samples, 0)))
-    if rows.gene_count < ENOUGH_GENES:
-        return noise, rows, np.ones(len(rows))
-    chosen = rows.training(min(_TRAINING_ROWS, _TRAINING_CELLS // samples))
-    some = rows.take(chosen)
-    response, depth, base = some.matrices()
-    first = _first_variance(models, some, response, depth, base)
-    whole_prior = fit_prior(*first, rows.covariates, chosen, some.gene_count)
-    prior = VariancePrior(whole_prior.scale[chosen], whole_prior.df[chosen])
-    rows, some = replace(rows, expected=whole_prior.scale), replace(some, expected=prior.scale)
-    counting = _counting_share(some, *first)
-    technical_share = min(
-        TECHNICAL_SHARES, key=lambda share: _deviance(models, some, response, _by_depth(depth, base, counting, share))
-    )
-    weights = _by_depth(depth, base, counting, technical_share)
+def learn_noise(rows: Rows, design: Design, model: BlockModel, tuning: Tuning) -> tuple[Noise, Rows]:
+    """Steps 2 to 5: the noise of the study, and the rows with their expected dispersion, scale and exposure."""
+    ones = np.ones(len(design.matrix))
+    noise = Noise(model, tuning, float(np.median(tuning.technical_shares)), ones, ones, Factors.none(len(ones)))
+    if rows.gene_count < tuning.enough_genes:
+        return noise, rows
+    training, first = rows.training, dispersion_prior(rows, noise)
     # A batch shifts log odds by much the same everywhere, which stands out most in deep, balanced, quiet features.
-    exposure = rows.precision * rows.unit / whole_prior.scale
-    exposure /= exposure[chosen].mean()
-
-    # Log odds show a loss or gain of a minor feature best, but the mean of a log depends on the noise, which may differ
-    # between groups. So the offset grows with the noise, and with the number of samples that could detect the bias.
-    if all(len(term) == 1 for term in design.terms):
-        rows = replace(rows, offset=2 * samples * whole_prior.scale / rows.precision)
-        response = rows.take(chosen).matrices()[0]
-
-    logs = log_sample_variances(models, response, weights, prior)
-    sample_variances = np.exp(_clear_departures(logs, design.residual_df, some.gene_count))
-    weights /= sample_variances
-    residuals, effects = standardised(models.fit(response, weights), prior)
-    spectrum = residual_spectrum(residuals, design.residual_df, some.gene_count)
-    factors = complete_factors(spectrum, residuals, effects, exposure[chosen], design.residual_df)
-    factors /= np.sqrt(typical_weights(weights))[:, None]
-    noise = replace(noise, technical_share=technical_share, sample_variances=sample_variances)
-    return replace(noise, factors=factors), rows, exposure
+    exposure = rows.unit / first.scale
+    rows = replace(rows, dispersion=first.scale, exposure=exposure / exposure[training].mean())
+    rows = on_log_scale(rows, design, tuning)
+    some, prior = rows.take(training), first.take(training)
+    noise = replace(noise, technical_share=technical_share(some, model, tuning))
+    noise = replace(noise, sample_variances=sample_variances(some, prior, noise, design.residual_df))
+    weights = noise.weights(some)
+    fit = model.fit(some.response, weights)
+    residuals = fit.residuals / moderated_deviation(fit, prior)
+    factors = residual_factors(residuals, design.residual_df, some.gene_count, tuning.most_factors)
+    return replace(noise, typical_weights=typical_weights(weights), factors=factors), rows
 
 
-def _by_depth(depth: np.ndarray, base: np.ndarray, counting: np.ndarray, technical_share: float) -> np.ndarray:
-    """Inverse variances, when the share `counting` and `technical_share` of the rest go with 1 / depth."""
-    falling = (counting + technical_share * (1 - counting))[:, None]
-    return base * depth / (falling + (1 - falling) * depth)
+def depth_weights(rows: Rows, counting_share: np.ndarray, technical_share: float) -> np.ndarray:
+    """Step 2. Rows by samples: inverse variances, against a sample of mean depth.
+
+    Counting noise falls with depth, and so does `technical_share` of the rest.
+    """
+    falling = (counting_share + technical_share * (1 - counting_share))[:, None]
+    depth = rows.totals / rows.depth[:, None]
+    return depth / (falling + (1 - falling) * depth)
 
 
-def _first_variance(
-    models: NestedModels, rows: Rows, response: np.ndarray, depth: np.ndarray, base: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The residual variance and its degrees of freedom, with weights that suit the usual biological noise."""
-    return _variance(models.fit(response, _by_depth(depth, base, rows.counting_variance, 0)), rows)
+def counting_shares(rows: Rows, model: BlockModel) -> np.ndarray:
+    """Step 2. The share of each row's own variance that counting explains, from a first fit."""
+    fit = model.fit(rows.response, depth_weights(rows, np.minimum(rows.counting / rows.dispersion, 1), 0))
+    return np.minimum(rows.counting / rough_prior(rows).posterior(fit.variance, fit.df), 1)
 
 
-def _counting_share(rows: Rows, variance: np.ndarray, df: np.ndarray) -> np.ndarray:
-    """The share of each row's variance that sampling reads explains."""
-    moderated = VariancePrior(rows.expected, np.array(USUAL_DF)).posterior(variance, df)
-    return np.minimum(rows.counting_variance / moderated, 1)
+def rough_prior(rows: Rows) -> VariancePrior:
+    return VariancePrior(rows.dispersion, np.array(USUAL_DF))
 
 
-def _variance(fit: NestedFit, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The residual variance, kept off zero because small counts can agree exactly, and its degrees of freedom."""
-    variance = fit.residual_squares / np.maximum(fit.residual_df, 1) + 0.05 * rows.counting_variance
-    return variance, fit.residual_df
+def technical_share(rows: Rows, model: BlockModel, tuning: Tuning) -> float:
+    """Step 2. The candidate of highest restricted likelihood, with each row's variance profiled out."""
+
+    counting = counting_shares(rows, model)
+
+    def deviance(share: float) -> float:
+        weights = depth_weights(rows, counting, share)
+        fit = model.fit(rows.response, weights)
+        of_rows = fit.df @ np.log(fit.variance + tuning.tie_variance * rows.counting) + fit.log_determinant.sum()
+        return round((of_rows - np.log(weights[weights > 0]).sum()) / len(rows), 8)
+
+    return min(tuning.technical_shares, key=deviance)
 
 
-def _deviance(models: NestedModels, rows: Rows, response: np.ndarray, weights: np.ndarray) -> float:
-    """Minus twice the restricted log likelihood of the weights, with each row's variance profiled out."""
-    fit = models.fit(response, weights)
-    of_rows = fit.residual_df @ np.log(_variance(fit, rows)[0]) + fit.log_determinant.sum()
-    return round((of_rows - np.log(weights[weights > 0]).sum()) / len(rows), 8)
+def sample_variances(rows: Rows, prior: VariancePrior, noise: Noise, df: int) -> np.ndarray:
+    """Step 2. Among few samples a noisy one and a batch look alike, and factors deal with a batch better. So a sample's
+    log variance is shrunk, to zero unless it stands out."""
+    logs = log_sample_variances(noise.model, rows.response, noise.weights(rows), prior)
+    unclear = max(noise.tuning.sample_doubt / df, _STANDARD_ERRORS / np.sqrt(rows.gene_count))
+    return np.exp(logs * (1 - np.minimum(unclear / (np.abs(logs) + 1e-9), 1) ** 2))
 
 
-def _clear_departures(logs: np.ndarray, df: int, genes: int) -> np.ndarray:
-    """Among few samples a noisy one and a batch look alike, and factors deal with a batch better. So a sample's log
-    variance is shrunk, to zero unless it stands out."""
-    unclear = max(3 / df, 4 / np.sqrt(genes))
-    return logs * np.maximum(1 - (unclear / (np.abs(logs) + 1e-9)) ** 2, 0)
+def on_log_scale(rows: Rows, design: Design, tuning: Tuning) -> Rows:
+    """Step 3. Log odds show a loss or gain of a minor feature best, but the mean of a log depends on the noise, which
+    may differ between groups. So the offset grows with the noise, and with the samples that could detect the bias.
+
+    An interaction depends on the scale, so its design keeps the plain share, in which effects are reported.
+    """
+    if any(len(term) > 1 for term in design.terms):
+        return rows
+    group_size = len(design.matrix) / max(len(design.groups), 2)
+    return replace(rows, offset=tuning.log_offset * group_size * rows.dispersion)
+
+
+def dispersion_prior(rows: Rows, noise: Noise) -> VariancePrior:
+    """Step 4. Each row's prior, from the residual variances of the rows that resemble it."""
+    some, tuning = rows.take(rows.training), noise.tuning
+    fit = noise.without_factors(some, noise.model.fit(some.response, noise.weights(some)))
+    baseline = rows.counting + tuning.usual_dispersion
+    variance = (fit.variance + tuning.tie_variance * some.counting) / baseline[rows.training]
+    prior = fit_prior(variance, fit.df, rows.covariates, rows.training, tuning.ridge)
+    # A prior that was learnt from a handful of genes is itself uncertain, and one gene has nobody to learn from.
+    others = rows.gene_count - 1
+    return VariancePrior(prior.scale * baseline, prior.df * others / (others + tuning.few_genes))
+
+
+def with_heavy_tails(prior: VariancePrior, rows: Rows, tuning: Tuning) -> VariancePrior:
+    """Step 4. Very noisy usage is far from normal: samples sit near 0 or 1, and a few can split by group by chance."""
+    biological = np.maximum(prior.scale - rows.counting, 0)
+    return VariancePrior(prior.scale, prior.df / (1 + tuning.tail_weight * biological * prior.df))

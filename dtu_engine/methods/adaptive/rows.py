@@ -9,38 +9,46 @@ from scipy import special
 
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
-from dtu_engine.design.model import Contrast, Design
+from dtu_engine.design.model import Design
+from dtu_engine.methods.adaptive.tuning import Tuning
+from dtu_engine.stats.nested import BlockModel
 from dtu_engine.stats.normalisation import median_of_ratios
 
-MIN_SAMPLE_READS = 3
-USUAL_NOISE = 0.01
-"""Biological variance as a share of p(1 - p). It only sets the unit of variance; each row's own is estimated."""
-_PER_ROW = ("feature", "usage", "unit", "depth", "ambiguity", "expected")
+TINY = 1e-300
+_TRAINING_ROWS, _TRAINING_CELLS = 12_000, 2_000_000
+"""What is learnt about the whole study is learnt from so many rows, to bound time and memory."""
+_PER_ROW = ("feature", "rival", "usage", "unit", "depth", "counting", "dispersion", "exposure", "offset")
+_LEAST_LEVEL_VARIANCE = 1.5e-3
+_LEAST_OVERDISPERSION = 0.05
+"""Both keep a logarithm finite."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Responses, one per entry of the arrays. The matrices are built on demand, a chunk at a time."""
+    """Responses, one per entry of the arrays. The matrices are built on demand, a chunk at a time.
+
+    A dispersion is the variance of usage in a sample of mean depth, divided by `unit`.
+    """
 
     counts: Counts
-    others: np.ndarray
-    """Samples by groups: who is in each group that the contrast does not compare."""
     feature: np.ndarray
     """The position in `counts`."""
-    rival: np.ndarray | None
-    """If given, the feature whose usage is subtracted."""
     usage: np.ndarray
-    """The feature's mean usage in the compared samples."""
+    """The feature's mean usage."""
     unit: np.ndarray
     """The response's variance for one read: p(1 - p) for a feature."""
     depth: np.ndarray
-    """The mean total."""
-    ambiguity: np.ndarray
-    """The variance of the counts as a multiple of Poisson's, as far as the quantifier tells."""
+    """The mean of the positive totals."""
+    counting: np.ndarray
+    """The dispersion that sampling and assigning reads would give on their own."""
+    dispersion: np.ndarray
+    """The dispersion to expect, from rows like this one."""
+    exposure: np.ndarray
+    """How strongly hidden factors show in it, against the average row."""
     covariates: np.ndarray
-    """Covariates by rows: what may predict the variance. None of them depends on the effect that is tested."""
-    expected: np.ndarray
-    """A first guess of the residual variance, from rows like this one."""
+    """Covariates by rows: what may predict the dispersion. None of them depends on the effect that is tested."""
+    rival: np.ndarray | None = None
+    """If given, the feature whose usage is subtracted."""
     offset: np.ndarray | None = None
     """If given, usage is taken on the scale log(p + offset) - log(1 - p + offset)."""
 
@@ -48,9 +56,8 @@ class Rows:
         return len(self.feature)
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        arrays = {name: getattr(self, name)[rows] for name in _PER_ROW}
-        rival, offset = (None if array is None else array[rows] for array in (self.rival, self.offset))
-        return replace(self, rival=rival, offset=offset, covariates=self.covariates[:, rows], **arrays)
+        arrays = {name: array[rows] for name in _PER_ROW if (array := getattr(self, name)) is not None}
+        return replace(self, covariates=self.covariates[:, rows], **arrays)
 
     @cached_property
     def gene(self) -> np.ndarray:
@@ -61,70 +68,80 @@ class Rows:
         return int(np.count_nonzero(np.diff(self.gene, prepend=-1)))
 
     @cached_property
-    def precision(self) -> np.ndarray:
-        """The weight of a sample of mean depth."""
-        return 1 / (self.ambiguity / self.depth + USUAL_NOISE)
-
-    @property
-    def counting_variance(self) -> np.ndarray:
-        """The residual variance that sampling reads would give on its own."""
-        return self.precision * self.ambiguity / self.depth
-
-    def matrices(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rows by samples: the response, the total over its mean, and the weight at mean depth."""
-        usage, totals = _usage(self.counts, self.feature)
-        rival = np.zeros((1, 1)) if self.rival is None else _usage(self.counts, self.rival)[0]
-        weights = (totals > 0) * self.precision[:, None]
-        if self.others.size:
-            # Variance follows usage. A group with another usage is rescaled, and one with almost no variance left,
-            # as where the isoform is absent, says nothing about the compared groups.
-            reads = totals @ self.others + 1e-300
-            first, second = (usage * totals) @ self.others / reads, (rival * totals) @ self.others / reads
-            ratio = _unit(first, second) / self.unit[:, None]
-            weights *= 1 + (np.where(ratio > 0.25, 1 / ratio.clip(0.25), 0) - 1) @ self.others.T
-        if self.offset is not None:
-            offset, mean = self.offset[:, None], self.usage[:, None]
-            usage = np.log((usage + offset) / (1 - usage + offset)) / (1 / (mean + offset) + 1 / (1 - mean + offset))
-        return (usage - rival) / np.sqrt(self.unit)[:, None], totals / self.depth[:, None], weights
-
-    def training(self, size: int) -> np.ndarray:
-        """Up to `size` positions, drawn by a hash of the data so that no order of rows or samples matters."""
+    def training(self) -> np.ndarray:
+        """Positions to learn from, drawn by a hash of the data so that no order of rows or samples matters."""
+        size = min(_TRAINING_ROWS, _TRAINING_CELLS // len(self.counts.samples), len(self))
         draw = (self.depth.astype(np.float32).astype(np.float64) * 7919 * np.sqrt(2) + self.usage.round(6) * 104729) % 1
-        return np.sort(np.argpartition(draw, min(size, len(self)) - 1)[:size])
+        return np.sort(np.argpartition(draw, size - 1)[:size])
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        return self.counts.totals(self.feature)
+
+    @cached_property
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows by samples: the usage of the feature and of its rival, or zero."""
+        own = _share(self.counts.values[self.feature], self.totals)
+        return own, np.zeros((1, 1)) if self.rival is None else _share(self.counts.values[self.rival], self.totals)
+
+    @cached_property
+    def response(self) -> np.ndarray:
+        """Rows by samples: usage on the row's scale, in units whose variance is the dispersion."""
+        usage, rival = self.shares
+        if self.offset is not None:
+            offset = self.offset[:, None]
+            usage = np.log((usage + offset) / (1 - usage + offset)) / self._slope(self.usage[:, None])
+        return (usage - rival) / np.sqrt(self.unit)[:, None]
+
+    def variance_at(self, usage: np.ndarray, rival: np.ndarray) -> np.ndarray:
+        """The response's variance at another usage (rows by anything), over that at the row's mean usage."""
+        stretch = 1 if self.offset is None else self._slope(usage) / self._slope(self.usage[:, None])
+        return unit_variance(usage, rival) / self.unit[:, None] * stretch**2
+
+    def _slope(self, usage: np.ndarray) -> np.ndarray:
+        assert self.offset is not None
+        return 1 / (usage + self.offset[:, None]) + 1 / (1 - usage + self.offset[:, None])
 
 
-def feature_rows(
-    counts: Counts, design: Design, contrast: Contrast, runtime: Runtime
-) -> tuple[Rows, dict[str, np.ndarray]]:
-    """The features that can be tested, and the masks of the others by reason."""
-    members = design.members
-    compared = np.array([contrast.tested is None or g in (contrast.reference, contrast.tested) for g in design.groups])
-    smallest = int(members.sum(axis=0)[compared].min())
-    needed = max(min(smallest, 10), smallest // 2)
-    libraries, basis = np.log(median_of_ratios(counts.gene_totals)), np.linalg.qr(design.matrix)[0]
+def unit_variance(first: np.ndarray, second: np.ndarray | float) -> np.ndarray:
+    """The multinomial variance, for one read, of the difference between two shares."""
+    return first + second - (first - second) ** 2
+
+
+def feature_rows(counts: Counts, kept: np.ndarray, model: BlockModel, tuning: Tuning, runtime: Runtime) -> Rows:
+    """A row for each feature at the positions `kept`."""
 
     def describe(rows: slice) -> np.ndarray:
-        return _summaries(counts, rows, members[:, compared], libraries, basis)
+        values, totals = counts.values[kept[rows]], counts.totals(kept[rows])
+        ones = np.ones(totals.shape[1])
+        seen = (totals > 0) @ ones
+        weights = totals / (1 + tuning.usual_dispersion * totals)
+        usage = (weights * _share(values, totals)) @ ones / (weights @ ones)
+        zeros = ((totals > 0) & (np.minimum(values, totals - values).round(3) < 0.5)) @ ones / seen
+        level_variance = model.fit(np.log1p(totals) - libraries, np.ones(totals.shape)).variance
+        return np.array([usage, totals @ ones / seen, zeros, level_variance])
 
-    parts = runtime.map_rows(describe, len(counts.values), counts.chunk_size)
-    covered, groups_seen, usage, depth, zeros, unsteadiness = np.concatenate(parts, axis=1)
-    whole = counts.kind if counts.kind in ("event", "module") else "gene"
-    too_few = f"too few reads: it and the rest of its {whole} each need {MIN_SAMPLE_READS} in {needed} samples"
-    heard = groups_seen >= min(2, len(design.groups))
-    untested = {f"the {whole} is silent in one group": ~heard, too_few: covered < needed}
-    kept = np.flatnonzero(heard & (covered >= needed))
-    usage, depth, ambiguity = usage[kept], depth[kept], _ambiguity(counts, usage)[kept]
+    libraries = np.log(median_of_ratios(counts.gene_totals))
+    usage, depth, zeros, level_variance = np.hstack(runtime.map_rows(describe, len(kept), counts.chunk_size))
+    overdispersion = _overdispersion(counts, kept, usage)
     siblings = counts.sum_by_gene(counts.feature_sums > 0)[counts.gene_index[kept]]
-    covariates = [special.logit(usage), np.log(depth), zeros[kept], np.log(siblings), unsteadiness[kept]]
-    if np.any(ambiguity != 1):
-        covariates.append(np.log(ambiguity))
-    described = usage, _unit(usage, 0), depth, ambiguity, np.array(covariates), np.ones(len(kept))
-    rows = Rows(counts, members[:, ~compared], kept, None, *described)
-    return rows, untested
+    covariates = [
+        special.logit(usage),
+        np.log(depth),
+        zeros,
+        np.log(siblings),
+        np.log(level_variance + _LEAST_LEVEL_VARIANCE),
+    ]
+    if np.any(overdispersion != 1):
+        covariates.append(np.log(overdispersion))
+    counting = overdispersion / depth
+    dispersion = counting + tuning.usual_dispersion
+    unit, exposure = unit_variance(usage, 0), np.ones(len(kept))
+    return Rows(counts, kept, usage, unit, depth, counting, dispersion, exposure, np.array(covariates))
 
 
-def switch_rows(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
-    """The gap between each gene's two most used features, and their positions in `rows`.
+def switch_rows(rows: Rows) -> Rows:
+    """The gap between each gene's two most used features.
 
     When one isoform replaces another, the gap shows it more clearly than either does against the whole gene.
     """
@@ -133,57 +150,54 @@ def switch_rows(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     starts = np.flatnonzero((np.diff(gene, prepend=-1) != 0) & (np.diff(gene, append=-1) == 0))
     first, second = order[starts], order[starts + 1]
     # Where the two are the whole gene, their gap is the features' own test again. Events have no common whole.
-    useful = (rows.usage[first] + rows.usage[second] < 0.99) & (rows.counts.kind not in ("event", "module"))
+    useful = ((rows.usage[first] + rows.usage[second]).round(2) < 1) & (rows.counts.kind not in ("event", "module"))
     first, second = first[useful], second[useful]
     top, rival = rows.take(first), rows.take(second)
     covariates = np.vstack([top.covariates, np.log(rival.usage / top.usage), rival.covariates[2]])
-    means = {name: (getattr(top, name) + getattr(rival, name)) / 2 for name in ("ambiguity", "expected")}
-    unit = _unit(top.usage, rival.usage)
-    return replace(top, rival=rival.feature, unit=unit, covariates=covariates, offset=None, **means), first, second
+    means = {name: (getattr(top, name) + getattr(rival, name)) / 2 for name in ("counting", "dispersion", "exposure")}
+    unit = unit_variance(top.usage, rival.usage)
+    return replace(top, rival=rival.feature, unit=unit, covariates=covariates, offset=None, **means)
 
 
-def _unit(first: np.ndarray, second: np.ndarray | float) -> np.ndarray:
-    """The multinomial variance, for one read, of the difference between two shares."""
-    return first + second - (first - second) ** 2
+def has_enough_reads(counts: Counts, design: Design, tuning: Tuning, runtime: Runtime) -> np.ndarray:
+    """Step 1. Contrasts by features: whether the compared samples have enough reads of the feature and of the rest.
+
+    A sample's reads count up to `min_reads`, so a few deep samples are not enough, and many sparse cells are.
+    """
+    compared = compared_groups(design)
+    smallest = np.where(compared, design.members.sum(axis=0), np.inf).min(axis=1)
+    needed = tuning.min_reads * np.minimum(smallest, min(tuning.most_samples, len(counts.samples) // 2))
+
+    def of_rows(rows: slice) -> np.ndarray:
+        values = counts.values[rows]
+        sides = (side.clip(0, tuning.min_reads) @ design.members for side in (values, counts.totals(rows) - values))
+        return np.minimum(*(compared @ side.T for side in sides)).round(6) >= needed[:, None]
+
+    return np.hstack(runtime.map_rows(of_rows, len(counts.values), counts.chunk_size))
 
 
-def _usage(counts: Counts, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-    """Usage, which is zero where the total is, and the totals."""
-    totals = counts.totals(rows)
-    return np.minimum(counts.values[rows], totals) / (totals + 1e-300), totals
+def compared_groups(design: Design) -> np.ndarray:
+    """Contrasts by groups: whether the contrast is about that group."""
+    return np.array(
+        [[c.tested is None or group in (c.reference, c.tested) for group in design.groups] for c in design.contrasts]
+    )
 
 
-def _summaries(
-    counts: Counts, rows: slice, members: np.ndarray, libraries: np.ndarray, basis: np.ndarray
-) -> np.ndarray:
-    """Per feature: samples with enough reads, groups with any, usage, depth, share of zeros, and how unsteady the
-    gene's level is. Only the last looks beyond the compared groups in `members`."""
-    usage, totals = _usage(counts, rows)
-    values, compared = counts.values[rows], members.sum(axis=1)
-    rest, seen = totals - values, totals > 0
-    covered = np.minimum((values >= MIN_SAMPLE_READS - 1e-6) @ compared, (rest >= MIN_SAMPLE_READS - 1e-6) @ compared)
-    samples = np.maximum(seen @ compared, 1)
-    weights = totals / (1 + USUAL_NOISE * totals)
-    mean_usage = ((weights * usage) @ compared / (weights @ compared + 1e-300)).clip(1e-9, 1 - 1e-9)
-    zeros = (seen & (np.minimum(values, rest) < 0.499)) @ compared / samples
-    levels = np.log1p(totals) - libraries
-    levels -= levels @ basis @ basis.T
-    unsteadiness = np.log(np.einsum("fs,fs->f", levels, levels) / len(libraries) + 1e-3)
-    groups_seen = (totals @ members > 0) @ np.ones(members.shape[1])
-    return np.array([covered, groups_seen, mean_usage, totals @ compared / samples, zeros, unsteadiness])
+def _share(values: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    return np.minimum(values, totals) / (totals + TINY)
 
 
-def _ambiguity(counts: Counts, usage: np.ndarray) -> np.ndarray:
+def _overdispersion(counts: Counts, kept: np.ndarray, usage: np.ndarray) -> np.ndarray:
     """Variance over mean, from bootstraps or else from the scaling of reads, for the feature and the rest together."""
-    values = counts.values.sum(axis=1)
+    values = counts.feature_sums
     if "variance" in counts.layers:
         variance = counts.layers["variance"].sum(axis=1)
     elif "reads" in counts.layers:
         variance = values**2 / (counts.layers["reads"].sum(axis=1) + 1e-9)
     else:
-        return np.ones(len(values))
-    own = (variance + 1) / (values + 1)
-    if counts.kind == "event":
-        return own.clip(0.05)
-    rest_variance, rest_values = (counts.sum_by_gene(x)[counts.gene_index] - x for x in (variance, values))
-    return ((1 - usage) * own + usage * (rest_variance + 1) / (rest_values + 1)).clip(0.05)
+        return np.ones(len(kept))
+    own = ((variance + 1) / (values + 1))[kept]
+    if counts.kind in ("event", "module"):
+        return own.clip(_LEAST_OVERDISPERSION)
+    rest_variance, rest_values = ((counts.sum_by_gene(x)[counts.gene_index] - x)[kept] for x in (variance, values))
+    return ((1 - usage) * own + usage * (rest_variance + 1) / (rest_values + 1)).clip(_LEAST_OVERDISPERSION)
