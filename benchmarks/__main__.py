@@ -29,6 +29,8 @@ MINUTES = {
     "importing": 3,
     "counting": 13,
     "adaptive": 8,
+    "safeguards": 10,
+    "gibbs": 3,
     "designs": 3,
     "limma_edger": 1,
     "quality": 25,
