@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 from unittest.mock import patch
 
@@ -34,15 +35,16 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "7: the gap between the top two": {"switch_weight": 0},
     "8: the weights of genes": {"first_pass": 0},
 }
-SEEDS = {"mouse-3v3": 2, "geuvadis-3v3": 4}
-"""Families whose FDR varies much between cases get more than one seed."""
+SEEDS = range(4)
+CASES = {"mouse-3v3": 16, "knock-down-3v3": 8, "geuvadis-10v10": 16, "geuvadis-3v3": 36, "mouse-5v5": 4}
+"""Families whose FDR varies much between cases. Of the others, one case is enough."""
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    panel = {
-        family: [_testable(case) for seed in range(SEEDS.get(family, 1)) for case in _truths.cases(bench, family, seed)]
-        for family in _truths.families(bench)
-    }
+    panel = {}
+    for family in _truths.families(bench):
+        drawn = (case for seed in SEEDS for case in _truths.cases(bench, family, seed))
+        panel[family] = [_testable(case) for case in islice(drawn, CASES.get(family, 1))]
     lopsided = _lopsided(bench)
     for step, change in WITHOUT.items():
         with patch.object(adaptive, "TUNING", replace(adaptive.TUNING, **change)):

@@ -29,7 +29,11 @@ def run(method, genes, samples, runtime=SERIAL, **options):
     if METHODS[method].needs_bootstraps:
         counts = replace(counts, layers={"variance": counts.values.copy()})
     level = "transcript" if method in EXPRESSION else None
-    return analyse(Dataset(samples, counts), Settings(method=method, filter="none", level=level, **options), runtime)
+    return analyse(
+        Dataset(samples, counts),
+        Settings(method=method, filter="none", level=level, related_samples="keep", **options),
+        runtime,
+    )
 
 
 ODD = {
