@@ -1,1 +1,1 @@
-"""Which features are tested. `dtu_engine.catalog.entries.filters` lists the filters that users choose from."""
+"""Which features are tested. `dtu_engine.catalog.filters` lists the filters that users choose from."""

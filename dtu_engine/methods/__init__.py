@@ -1,1 +1,1 @@
-"""The statistical methods, one to a file. `dtu_engine.catalog.entries.methods` lists them."""
+"""The statistical methods, one to a file. `dtu_engine.catalog.methods` lists them."""

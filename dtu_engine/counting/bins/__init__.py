@@ -1,1 +1,1 @@
-"""The bin definitions. `dtu_engine.catalog.entries.bins` lists them."""
+"""The bin definitions. `dtu_engine.catalog.bins` lists them."""
