@@ -13,7 +13,7 @@ def node(group: Any, name: str) -> Any:
     """The group or dataset at a path such as `aux/ids`."""
     import h5py
 
-    for step in [name] if name in list(group) else name.split("/"):
+    for step in name.split("/"):
         if not isinstance(group.get(step, getlink=True), h5py.HardLink):
             raise KeyError(name)
         group = group[step]

@@ -43,11 +43,13 @@ def join_by_names(rows: pd.DataFrame, lanes: Lanes, where: str) -> pd.DataFrame:
     """Give rows such as `wt1_L001` and `wt1_L002` the one name `wt1`, once the user has confirmed it."""
     names = rows["sample"]
     libraries = names.map(library_of)
+    if lanes == "keep" or libraries.is_unique:
+        return rows
     # Larval stages L1 and L2 are named like lanes, but another column tells them apart.
     described = [name for name in differing(rows, libraries) if not is_of_lane(rows[name])]
     kinds = rows[described].assign(library=libraries).drop_duplicates()["library"].value_counts()
     is_lane = (libraries.map(kinds) == 1) & (names.groupby(libraries).transform("nunique") > 1)
-    if lanes == "keep" or not is_lane.any():
+    if not is_lane.any():
         return rows
     if lanes == "add":
         return rows.assign(sample=libraries.where(is_lane, names), **{WRITTEN_NAME: names})
@@ -68,7 +70,9 @@ def find_lanes(rows: pd.DataFrame, names: Sequence[str]) -> tuple[dict[str, list
     known, samples = set(names), rows["sample"]
     for column in sorted(rows, key=lambda name: name not in (WRITTEN_NAME, "sample")):
         if rows[column].is_unique and known.issuperset(rows[column]):
-            found = rows[column].groupby(samples.to_numpy(), sort=False).agg(list).to_dict()
+            found: dict[str, list[str]] = {}
+            for sample, name in zip(samples.tolist(), rows[column].tolist(), strict=True):
+                found.setdefault(sample, []).append(name)
             return found, "sample" if column == WRITTEN_NAME else column
     needed = Counter(samples)
     # All files may end alike, as in wt1.chr10 and ko1.chr10.

@@ -204,7 +204,7 @@ class Locator:
                 text = "Some of the sheet's paths were not found, so its samples were matched to files by name."
                 self.notes.append(Note(text=text, level="warning"))
         source = self.default_source
-        if not self.inputs.source:
+        if not self.inputs.source and len(self.sources) > 1:
             source = next((other for other in self.sources if self._has_samples(other, sheet)), source)
         if others := [other.key for other in self.sources if other.key != source.key and not self.inputs.source]:
             self.notes.append(Note(text=f"The source '{source.key}' is used. The folder also has {listing(others)}."))

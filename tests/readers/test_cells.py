@@ -7,12 +7,14 @@ import pytest
 from scipy import sparse
 from scipy.io import mmwrite
 
+from dtu_engine import Counts, Dataset, analyse
+from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import preview_study
 from tests.readers.studies import GENES, IDS, READS, SAMPLES, by_id, load, notes, write
 
-pytestmark = pytest.mark.filterwarnings("ignore:::anndata")
+pytestmark = pytest.mark.filterwarnings("ignore:.*infer_string")
 
 CELLS = pd.DataFrame(
     [
@@ -114,3 +116,20 @@ def test_bambu_s_sparse_counts_of_bulk_samples(tmp_path):
     path.write_text("\n".join(path.read_text().splitlines()[:-1]))
     with pytest.raises(InputError, match="has 22 values, where its header says 23"):
         load(tmp_path, None)
+
+
+def test_sparse_cells_are_tested_as_they_are():
+    rng, is_treated = np.random.default_rng(1), np.arange(200) >= 100
+    totals = rng.poisson(1.0, (60, 200))
+    first = rng.binomial(totals, np.where((np.arange(60) < 5)[:, None] & is_treated, 0.15, 0.7))
+    features = pd.DataFrame(
+        {"feature_id": [f"t{at}" for at in range(120)], "gene_id": [f"g{at // 2}" for at in range(120)]}
+    )
+    samples = pd.DataFrame({"condition": np.where(is_treated, "b", "a")}).rename(index="c{}".format)
+    counts = Counts.grouped(
+        features, samples.index, np.stack([first, totals - first], 1).reshape(120, 200), "transcript"
+    )
+    genes = analyse(Dataset(samples, counts), runtime=SERIAL).genes
+    assert genes["p_value"].notna().all() and set(genes.nsmallest(5, "p_value")["gene_id"]) == {
+        f"g{at}" for at in range(5)
+    }

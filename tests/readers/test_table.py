@@ -1,5 +1,6 @@
 import gzip
 import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -128,3 +129,14 @@ def test_our_own_tables_read_back_the_same(tmp_path_factory, names):
     assert table.columns == list(written.columns)
     assert table.text("feature_id").tolist() == names
     assert table.numbers("value").tolist() == written["value"].tolist()
+
+
+def test_a_small_workbook_of_repeated_cells_is_refused(tmp_path):
+    cell = '<table:table-cell table:number-columns-repeated="90" office:value-type="string"><text:p>abc</text:p>'
+    row = f'<table:table-row table:number-rows-repeated="1000000">{cell}</table:table-cell></table:table-row>'
+    with zipfile.ZipFile(tmp_path / "repeats.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{row}</table:table>')
+    with pytest.raises(InputError, match="passes the limit for workbooks"):
+        read_table(tmp_path / "repeats.ods")

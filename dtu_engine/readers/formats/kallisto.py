@@ -75,8 +75,8 @@ def _read_hdf5(path: Path, peek: bool) -> Estimates:
                 raise ValueError("est_counts")
             if not 0 < length.min() <= length.max() < MAX_COUNT:
                 raise ValueError("eff_lengths")
-            names = list(node(file, "bootstrap")) if "bootstrap" in list(file) else []
-            replicates = (vector(file, f"bootstrap/{name}")[rows] for name in (names[:2] if peek else names))
+            rounds = node(file, "bootstrap") if "bootstrap" in list(file) else {}
+            replicates = (vector(rounds, name)[rows] for name in list(rounds)[: 2 if peek else None])
             variance = bootstraps.variance_of(replicates, len(ids), path)
             aux = node(file, "aux")
             extras = {name: vector(aux, name) for name in ("num_processed", "fld") if name in list(aux)}
