@@ -88,7 +88,7 @@ def test_unspliced_rna_is_measured_and_taken_out(unspliced, sound):
 
 def test_long_reads_that_are_more_truncated_in_one_group_are_weighted_alike(tmp_path):
     dataset, truth = study(tmp_path, long_reads=True, decay=0.2, extra_decay=0.5, depth=100_000, min_count=60)
-    result = analyse(dataset, Settings(bins="junction"))
+    result = analyse(dataset, Settings(bins="dexseq-noaggreg"))
     assert result.record.quality.corrected == ["truncated reads"]
     assert len(called(result) - truth) <= 4 < len(called(result, "uncorrected_q_value") - truth)
     assert len(called(result) & truth) >= 10
