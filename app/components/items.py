@@ -71,7 +71,7 @@ def item_name(item: ItemHead) -> Component:
     mark = badge("Shared", "teal") if item.can_edit else badge(f"by {item.owner}")
     marks = [mark if item.shared else None, *_marks(item)]
     return html.Span(
-        [link(item.name, item_url(item), fw=500), *(part for each in marks if each for part in (" ", each))]
+        [link(item.name, item_url(item), fw=500), *(part for each in marks if each is not None for part in (" ", each))]
     )
 
 

@@ -57,6 +57,18 @@ class Edits(BaseModel):
             ]
         return said
 
+    def passed_over(self, base: Rows) -> list[str]:
+        """The rows with an edit that `base` overrules, or no longer has."""
+        present = {row[KEY]: row for row in base}
+        keys = [key for key in self.left_out if key not in present]
+        for key, cells in self.cells.items():
+            row = present.get(key)
+            if row is None or any(
+                was is not None and row.get(name, "") not in (was, now) for name, (was, now) in cells.items()
+            ):
+                keys.append(key)
+        return [key.partition(" ")[2] for key in keys]
+
 
 def with_keys(rows: Rows, column: str = "sample") -> Rows:
     """Rows are told apart by `column`, and those that share its value, such as lanes, by their order."""

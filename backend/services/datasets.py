@@ -20,7 +20,7 @@ from backend.storage.sheets import add_version, sheet_rows_of
 from backend.storage.sources import plan_staging
 from dtu_engine.analysis import plan
 from dtu_engine.errors import InputError, listing
-from dtu_engine.inputs import Inputs
+from dtu_engine.inputs import Inputs, Lanes
 from dtu_engine.readers.preview import IdMatch, Preview
 from dtu_engine.settings import as_recorded
 
@@ -48,6 +48,13 @@ def match_dataset(ctx: Context, request: DatasetRequest) -> IdMatch:
 
     with _study(ctx, request) as (inputs, roots):
         return read_apart(WHOLE_FILES, match_study, inputs, request.sheet, roots)
+
+
+def samples_of(rows: Sheet, lanes: Lanes) -> Sheet:
+    """A row per sample, as the dataset will have them, from rows that may be lanes."""
+    from dtu_engine.readers.sheet import sheet_from_rows
+
+    return sheet_rows(sheet_from_rows(rows, lanes).samples)
 
 
 def read_sheet_file(ctx: Context, upload_id: str) -> Sheet:

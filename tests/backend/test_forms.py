@@ -27,6 +27,7 @@ def test_a_correction_outlasts_other_sheets_unless_they_change_that_cell():
     newer = sheet(a="x", b="z", c="x", d="x")
     assert without(KEY, edits.applied(newer)) == without(KEY, sheet(a="y", b="z", d="x"))
     assert edits.in_words(newer) == ["condition of a is 'y', not 'x'", "c is left out"]
+    assert (edits.passed_over(newer), edits.passed_over(sheet(b="y", c="x"))) == (["b"], ["a"])
 
 
 def test_a_job_that_did_not_finish_leads_back_to_its_filled_form(tmp_path):

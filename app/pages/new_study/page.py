@@ -203,7 +203,11 @@ def _study(
         used = found.model_copy(update={"sheet": rows, "problems": problems + found.problems * found.suggested})
     else:
         used = preview_form(context, draft, files, shown.sheet) if rows and shown.sheet else found
-    return Study(sheet=used.sheet or rows, report=used.report, problems=_incomplete(files) + used.problems), used
+    samples = used.sheet or rows
+    if samples:
+        with suppress(InputError):  # The preview has named that problem.
+            samples = datasets.samples_of(samples, form_values(OPTIONS).get("lanes") or "ask")
+    return Study(sheet=samples, report=used.report, problems=_incomplete(files) + used.problems), used
 
 
 def _arrange(
@@ -265,7 +269,7 @@ def start_study(
         raise InputError(problems[0])
     settings = read_settings() if dash.ctx.triggered_id == RUN else None
     if settings:
-        analyses.check_sheet(preview.sheet, preview.report, settings)
+        analyses.check_sheet(datasets.samples_of(preview.sheet, request.options.lanes), preview.report, settings)
     models = _new_annotation(context, preview, files)
     made: Any = datasets.create_dataset(context, request)
     if settings:

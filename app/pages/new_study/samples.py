@@ -10,6 +10,7 @@ from app.components.layout import alert, muted
 from app.components.sheet_editor import UNDO
 from app.components.sheet_edits import KEY, Edits, Rows, with_keys, without
 from app.pages.new_study.draft import Draft
+from dtu_engine.errors import listing
 from dtu_engine.readers.preview import Preview
 
 GUESSED = "These groups are only a guess from the names. Check the column 'condition', or drop a sample sheet."
@@ -85,17 +86,20 @@ def _given_sheet(given: Rows, earlier: Preview, found: Preview) -> Base:
     return Base(kind="dataset", rows=kept + added, guesses=[row[KEY] for row in added])
 
 
-def sheet_notes(shown: Shown, file: str | None) -> Component:
+def sheet_notes(shown: Shown, file: str | None) -> Component | None:
     """Says where the table differs from the sheet that the user knows."""
     said = shown.own_edits.in_words(shown.base.rows)
     more = f"; and {len(said) - MAX_EDITS_NAMED:,} more" if len(said) > MAX_EDITS_NAMED else ""
     has_others = any(edits != Edits() for kind, edits in shown.edits.items() if kind != shown.base.kind)
     is_replaced = has_others and shown.base.kind == "file" and file
-    return html.Div(
-        [
-            alert(GUESSED, "warning") if shown.is_guessed else None,
-            alert(f"This is {file}. Remove it to get back the table that you edited.") if is_replaced else None,
-            muted(f"Your edits: {'; '.join(said[:MAX_EDITS_NAMED])}{more}.") if said else None,
-        ],
-        className="notes",
-    )
+    # Where no file lists the samples, they come and go with their files.
+    unused = shown.own_edits.passed_over(shown.base.rows) if file else []
+    parts = [
+        alert(GUESSED, "warning") if shown.is_guessed else None,
+        alert(f"This is {file}. Remove it to get back the table that you edited.") if is_replaced else None,
+        alert(f"The sheet has changed, and your edits of {listing(unused)} no longer apply.", "warning")
+        if unused
+        else None,
+        muted(f"Your edits: {'; '.join(said[:MAX_EDITS_NAMED])}{more}.") if said else None,
+    ]
+    return html.Div(parts, className="notes") if any(part is not None for part in parts) else None
