@@ -26,7 +26,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
         middle = (first + second) / 2
         return np.maximum(counts.sum_by_gene(rel_entr(first, middle) + rel_entr(second, middle)) / 2, 0)
 
-    for groups in compared_samples(design):
+    for groups in runtime.each(list(compared_samples(design))):
         means = [mean_and_variance(usage[:, group])[0] for group in groups]
         between = divergence(*means)
         within = sum(

@@ -34,14 +34,15 @@ _Curvature = tuple[float, float, float]
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
     donors, found = design.pairs, []
-    for contrast, groups in zip(design.contrasts, compared_samples(design), strict=True):
+    shares = runtime.shares(len(design.contrasts))
+    for contrast, groups, share in zip(design.contrasts, compared_samples(design), shares, strict=True):
         columns = _side_by_side(groups, donors)
 
         def of_rows(rows: slice, columns: np.ndarray = columns) -> np.ndarray:
             included, reads, bias = (each.take(columns, axis=1) * (columns >= 0) for each in _reads(counts, rows))
             return _likelihood_ratios(included, reads, bias, donors is not None, settings.min_delta or 0.0)
 
-        statistic = np.concatenate(runtime.map_rows(of_rows, len(counts.values), counts.chunk_size))
+        statistic = np.concatenate(share.map_rows(of_rows, len(counts.values), counts.chunk_size))
         found.append(event_tests(counts, design, contrast, chi_square_tail(statistic, 1), statistic))
     return found
 

@@ -82,7 +82,9 @@ class BlockModel:
     def fit(self, values: np.ndarray, weights: np.ndarray) -> Fit:
         """Fit each row of `values` (rows by samples) with its row of `weights`."""
         residuals, (df, log_determinant) = np.empty(values.shape), np.zeros((2, len(values)))
-        _fit_rows(floats(values), floats(weights), self.blocks, floats(self.columns.T), residuals, df, log_determinant)
+        # Finding the maximum within the kernel would make every process import a sixth of a second of numba.
+        model = self.blocks, int(self.blocks.max()) + 1, floats(self.columns.T)
+        _fit_rows(floats(values), floats(weights), *model, residuals, df, log_determinant)
         return Fit(residuals, df, log_determinant)
 
 
@@ -108,6 +110,7 @@ def _fit_rows(
     values: np.ndarray,
     weights: np.ndarray,
     blocks: np.ndarray,
+    levels: int,
     columns: np.ndarray,
     residuals: np.ndarray,
     df: np.ndarray,
@@ -115,7 +118,6 @@ def _fit_rows(
 ) -> None:
     """Centre the columns and the response within blocks, then apply modified Gram-Schmidt to them in that order."""
     count, samples = columns.shape
-    levels = blocks.max() + 1
     work, roots, block_weights, means = (
         np.empty((count + 1, samples)),
         np.empty(samples),

@@ -13,7 +13,7 @@ def test_each_share_fills_its_own_part():
     assert seen == [0, 0, 0.25, 0.5, 0.5, 0.75]
 
 
-@pytest.mark.parametrize("method", ["edger-ql"])
+@pytest.mark.parametrize("method", ["adaptive", "dexseq", "edger-ql", "rmats", "jsd"])
 def test_progress_moves_through_many_contrasts_and_never_back(method):
     dataset, seen = simulate(Scenario(genes=80, groups=10, depth=100_000)).count_dataset(), []
     analyse(dataset, Settings(method=method), Runtime(1, lambda done, _: seen.append(done)))

@@ -24,7 +24,7 @@ from dtu_engine.stats.nested import BlockModel
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
     """Test each contrast of the design. The design is fitted, and its noise learnt, once for all of them."""
-    testable = has_enough_reads(counts, design, TUNING, runtime)
+    testable = has_enough_reads(counts, design, TUNING, runtime.stage(0, 0.05, ""))
     whole = counts.kind if counts.kind in ("event", "module") else "gene"
     too_few = f"too few reads of it, or of the rest of its {whole}"
     if not testable.any():
@@ -32,16 +32,16 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
         return [Tests(missing, missing, genes, untested={too_few: ~row}) for row in testable]
 
     model = BlockModel.of(design)
-    features = feature_rows(counts, np.flatnonzero(testable.any(axis=0)), model, TUNING, runtime)
+    features = feature_rows(counts, np.flatnonzero(testable.any(axis=0)), model, TUNING, runtime.stage(0.05, 0.1, ""))
     noise, features = learn_noise(features, design, model, TUNING)
     switches = switch_rows(features)
     nulls = hypotheses(features, design, noise, runtime.stage(0.1, 0.3, ""))
-    f, p = f_tests(features, design, noise, nulls, runtime.stage(0.3, 0.7, ""))
-    switch_p = f_tests(switches, design, noise, nulls, runtime.stage(0.7, 0.9, ""))[1]
+    f, p = f_tests(features, design, noise, nulls, runtime.stage(0.3, 0.55, ""))
+    switch_p = f_tests(switches, design, noise, nulls, runtime.stage(0.55, 0.7, ""))[1]
     traits = gene_traits(features)
 
     found = []
-    for at, contrast in enumerate(design.contrasts):
+    for at, contrast in enumerate(runtime.stage(0.7, 1, "").each(design.contrasts)):
         shallow = np.logical_or.reduce([~testable[at], *too_few_reads(counts, design, contrast).values()])
         statistic, p_value = np.full((2, len(counts.values)), np.nan)
         statistic[features.feature], p_value[features.feature] = f[at], p[at]
