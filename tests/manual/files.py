@@ -10,6 +10,7 @@ from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 from tests.comparison.cases import OBO, gaf_line
+from tests.switches import studies
 
 GENES = 80
 
@@ -21,6 +22,7 @@ def write_users_files(folder):
     (folder / "annotation.gtf").rename(folder / "genes.gtf")
     _write_gene_lists(folder, study.truth["gene_id"], study.truth["gene_name"])
     _write_reads(folder)
+    _write_proteins(folder)
     write_study(folder / "tutorial", GENES, 200, SERIAL).rename(folder / "results")
     return pd.read_csv(folder / "tutorial" / "truth.tsv", sep="\t").query("status == 1")["gene_name"].iloc[0]
 
@@ -32,6 +34,15 @@ def _write_gene_lists(folder, ids, names):
     (folder / "go-basic.obo").write_text(OBO)
     lines = (gaf_line(f"P{at}", name, f"GO:000000{2 + at % 3}") for at, name in enumerate(names))
     (folder / "goa_human.gaf.gz").write_bytes(gzip.compress("\n".join(["!gaf-version: 2.2", *lines]).encode()))
+
+
+def _write_proteins(folder):
+    (study := folder / "neurons").mkdir()
+    studies.write_genome(study)
+    studies.write_counts(study, studies.background())
+    studies.write_library(folder / "Pfam-A.hmm")
+    (study / "genome.fa").rename(folder / "genome.fa")
+    (study / "pfam.txt").unlink()
 
 
 def _write_reads(folder):

@@ -73,6 +73,16 @@ def write_genome(folder):
     (folder / "pfam.txt").write_text("# pfam_scan.pl\n" + "".join(hits))
 
 
+def write_library(path):
+    """One HMM, without a gathering threshold."""
+    from pyhmmer import easel, plan7
+
+    amino = easel.Alphabet.amino()
+    protein = easel.TextSequence(name="Box", sequence="AKLDFR" * 5).digitize(amino)
+    with path.open("wb") as file:
+        plan7.Builder(amino).build(protein, plan7.Background(amino))[0].write(file)
+
+
 def write_counts(folder, switches, few_reads=()):
     """`switches` gives for a gene the isoform that is the main one in the control group, and in the treated one."""
     rng, names = np.random.default_rng(2), list(ISOFORMS)

@@ -238,6 +238,13 @@ def test_bad_domain_files_are_refused(result, folder, tmp_path, text, message):
         with_switches(result, ProteinFiles(genome=folder / "genome.fa", domains=[tmp_path / "bad"]))
 
 
+def test_silence_of_a_domain_file_is_no_loss_where_the_isoform_codes_for_the_domain(result, folder, tmp_path):
+    lines = (folder / "pfam.txt").read_text().splitlines(keepends=True)
+    (tmp_path / "some.txt").write_text("".join(line for line in lines if not line.startswith("G1.short")))
+    table = with_switches(result, ProteinFiles(domains=[tmp_path / "some.txt"])).switches.table.set_index("gene_id")
+    assert table.loc[["G0", "G1", "G17"], "domains"].tolist() == ["same", "", "lost"]
+
+
 def test_the_library_rest_and_pages(folder, tmp_path):
     with in_process(tmp_path / "data", create=create_app) as api:
 
