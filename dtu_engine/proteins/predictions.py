@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -215,7 +216,7 @@ def read_predictions(path: Path) -> Predictions:
     def lines() -> Iterator[str]:
         nonlocal number, line
         with open_bytes(path) as file:
-            for number, raw in enumerate(file, 1):
+            for number, raw in enumerate(chain.from_iterable(map(bytes.splitlines, file)), 1):
                 if number > MAX_LINES:
                     raise InputError(f"{path} passes the limit of {MAX_LINES:,} lines. Is it the right file?")
                 if line := decode(raw, path, number).rstrip():

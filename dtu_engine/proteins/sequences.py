@@ -1,5 +1,6 @@
 """The sequences of transcripts, from a FASTA file of the genome or of the transcripts, if that fits the annotation."""
 
+import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -66,7 +67,7 @@ def _read_around(pieces: Iterator[bytes], exons: np.ndarray) -> tuple[memoryview
     """A contig and its length. Only the pieces near the exons are filled in; the rest takes no memory."""
     order = np.argsort(exons[:, 0])
     starts, reach = exons[order, 0] - 2, np.maximum.accumulate(exons[order, 1]) + 2
-    contig, at = np.zeros(min(int(reach[-1]), 1 << 32), np.uint8).data, 0
+    contig, at = memoryview(mmap.mmap(-1, min(int(reach[-1]), 1 << 32), mmap.MAP_PRIVATE)), 0
     for piece in pieces:
         size = fasta.count_bases(piece)
         before = starts.searchsorted(at + size)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import Literal, Self
 
 from dtu_engine.annotation.models import Annotation
@@ -48,11 +49,11 @@ class Structure:
     def bases_in(self, start: int, end: int) -> int:
         return sum(min(end, b) - max(start, a) for a, b in self.exons if a < end and start < b) if start < end else 0
 
-    @property
+    @cached_property
     def length(self) -> int:
         return sum(end - start for start, end in self.exons)
 
-    @property
+    @cached_property
     def introns(self) -> list[Span]:
         return [(left[1], right[0]) for left, right in pairwise(self.exons)]
 
@@ -186,12 +187,12 @@ def _shared_spans(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
 
 def own_spans(structure: Structure, other: Structure) -> list[Span]:
     """The stretches that are exonic in `structure` but not in `other`."""
-    return _shared_spans(structure.exons, private_spans(structure, other))
+    return _shared_spans(sorted(set(structure.exons) - set(other.exons)), private_spans(structure, other))
 
 
 def private_spans(first: Structure, second: Structure) -> list[Span]:
     """The stretches that are exonic in exactly one of two isoforms: it changes at every boundary of either."""
-    edges = sorted(edge for structure in (first, second) for exon in structure.exons for edge in exon)
+    edges = sorted(chain.from_iterable(set(first.exons) ^ set(second.exons)))
     return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
