@@ -6,17 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dtu_engine.annotation.models import NOVEL
 from dtu_engine.assembly.isoforms import MIN_SAMPLES, Isoform, Span
 
+ENOUGH_LONG_READS = 10
+"""Long reads show an isoform whole, so this many in one sample need no second."""
 _WINDOW_BITS = 14
 
 Site = tuple[str, str, int]
 
 
-def merge_assemblies(samples: Iterable[Sequence[tuple[Isoform, float]]], known: Sequence[Isoform]) -> list[Isoform]:
+def merge_assemblies(
+    samples: Iterable[Sequence[tuple[Isoform, float]]], known: Sequence[Isoform], long_reads: bool = False
+) -> list[Isoform]:
     """The isoforms that several samples have and that are no mere piece of another. Genes are never joined."""
     index = _Index(known)
     novel: list[Isoform] = []
     # Longer ones go first, so that their pieces are recognised.
-    for isoform in sorted(_supported(samples), key=lambda own: (-len(own.exons), own)):
+    for isoform in sorted(_supported(samples, long_reads), key=lambda own: (-len(own.exons), own)):
         gene = index.gene_of(isoform)
         if gene is not None and not index.has_piece(isoform):
             isoform = isoform._replace(gene_id=gene or _new_gene(isoform))
@@ -25,7 +29,7 @@ def merge_assemblies(samples: Iterable[Sequence[tuple[Isoform, float]]], known: 
     return novel
 
 
-def _supported(samples: Iterable[Sequence[tuple[Isoform, float]]]) -> list[Isoform]:
+def _supported(samples: Iterable[Sequence[tuple[Isoform, float]]], long_reads: bool) -> list[Isoform]:
     """One isoform for each series of introns, with the ends that it has in the sample where it is deepest."""
     votes: Counter[tuple[str, str, tuple[Span, ...]]] = Counter()
     deepest: dict[tuple[str, str, tuple[Span, ...]], tuple[float, Isoform]] = {}
@@ -35,7 +39,11 @@ def _supported(samples: Iterable[Sequence[tuple[Isoform, float]]]) -> list[Isofo
             seen.add(key := (isoform.chrom, isoform.strand, isoform.introns))
             deepest[key] = max(deepest.get(key, (0, isoform)), (depth, isoform))
         votes.update(seen)
-    return [deepest[key][1] for key, count in votes.items() if count >= MIN_SAMPLES]
+    return [
+        isoform
+        for key, (depth, isoform) in deepest.items()
+        if votes[key] >= MIN_SAMPLES or (long_reads and depth >= ENOUGH_LONG_READS)
+    ]
 
 
 def _new_gene(isoform: Isoform) -> str:

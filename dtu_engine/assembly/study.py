@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dtu_engine.annotation.models import Annotation
-from dtu_engine.assembly.isoforms import MIN_SAMPLES, MIN_SHARE, Isoform, isoforms_of, with_isoforms
+from dtu_engine.assembly.isoforms import MIN_SAMPLES, Isoform, isoforms_of, with_isoforms
 from dtu_engine.assembly.junctions import complete_junctions
 from dtu_engine.assembly.merge import merge_assemblies
 from dtu_engine.assembly.stringtie import Assembler, find_stringtie
@@ -38,9 +38,8 @@ def read_and_assemble(
     else:
         first = read_alignments(files, reference, options, runtime.stage(0, 0.1, "Reading the alignments"))
         known = isoforms_of(reference)
-    novel = merge_assemblies(
-        _run_stringtie(files, reference, first, options, runtime.stage(0.1, 0.85, "Assembling")), known
-    )
+    samples = _run_stringtie(files, reference, first, options, runtime.stage(0.1, 0.85, "Assembling"))
+    novel = merge_assemblies(samples, known, long_reads=first is not None and first.long_reads)
     assembled = len(novel)
     # Long reads miss splice sites by a few bases, which would pass for novel junctions.
     if first is not None and reference is not None and not first.long_reads:
@@ -51,8 +50,7 @@ def read_and_assemble(
     report.novel_isoforms = len(novel)
     text = (
         f"The assembly added {counted(len(novel), 'novel isoform')}: {assembled:,} from StringTie, and "
-        f"{len(novel) - assembled:,} for junctions that it left out. Each has {MIN_SHARE:.0%} of its gene in at least "
-        f"{MIN_SAMPLES} samples."
+        f"{len(novel) - assembled:,} for junctions that it left out."
     )
     report.notes.append(Note(text=text))
     if novel:

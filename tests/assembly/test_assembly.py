@@ -6,10 +6,13 @@ import pandas as pd
 import pytest
 
 from dtu_engine import Counts, InputError, Inputs, Runtime, read_study, run
+from dtu_engine.annotation.models import Annotation
 from dtu_engine.annotation.read import read_annotation
+from dtu_engine.annotation.write import write_gtf
 from dtu_engine.assembly.isoforms import Isoform, isoforms_of
 from dtu_engine.assembly.junctions import complete_junctions
 from dtu_engine.assembly.merge import merge_assemblies
+from tests.backend.servers import in_process
 from tests.events.genes import annotation_of
 from tests.events.test_events import _sam
 
@@ -35,6 +38,11 @@ needs_stringtie = pytest.mark.skipif(not shutil.which("stringtie"), reason="need
 def test_what_the_merge_keeps(exons, samples, genes):
     novel = merge_assemblies([[(Isoform("1", "+", exons), 9.0)]] * samples, KNOWN)
     assert [isoform.gene_id[:10] for isoform in novel] == genes
+
+
+def test_many_long_reads_need_no_second_sample():
+    sample = [(Isoform("1", "+", (A, C, D)), 30.0), (Isoform("1", "+", (A, B, D)), 4.0)]
+    assert [isoform.exons for isoform in merge_assemblies([sample], KNOWN, long_reads=True)] == [(A, C, D)]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +95,17 @@ def test_stringtie_finds_the_missing_isoform(tmp_path, read_length):
 def test_no_annotation_is_needed(tmp_path):
     dataset = read_study(write_study(tmp_path, 75).model_copy(update={"annotation": None}), Runtime(1))
     assert (dataset.report.genes, dataset.report.novel_isoforms) == (1, 2)
+
+
+@needs_stringtie
+def test_the_server_offers_the_gtf(tmp_path):
+    (study := tmp_path / "study").mkdir()
+    write_gtf(Annotation.load(write_study(study, 75).annotation), study / "genes.gtf")
+    shutil.rmtree(study / "genes")
+    with in_process(tmp_path / "data") as api:
+        files, options = api.upload_folder(study), {"assemble": True, "strand": "forward"}
+        dataset = api.make("/datasets", {"files": files, "options": options})
+        assert api.get(f"/datasets/{dataset}/assembled.gtf").text.count("\ttranscript\t") == 2
 
 
 def test_without_stringtie_the_message_says_how_to_get_it(tmp_path, monkeypatch):
