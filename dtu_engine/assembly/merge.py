@@ -16,11 +16,18 @@ Site = tuple[str, str, int]
 def merge_assemblies(
     samples: Iterable[Sequence[tuple[Isoform, float]]], known: Sequence[Isoform], long_reads: bool = False
 ) -> list[Isoform]:
-    """The isoforms that several samples have and that are no mere piece of another. Genes are never joined."""
+    """The isoforms that several samples have and that are no mere piece of another. Genes are never joined.
+
+    From short reads, an isoform needs an intron that the reference lacks. New combinations of known introns are mostly
+    wrong, as no read spans them, and retained introns are often just unspliced RNA.
+    """
+    introns = {(isoform.chrom, intron) for isoform in known for intron in isoform.introns}
     index = _Index(known)
     novel: list[Isoform] = []
     # Longer ones go first, so that their pieces are recognised.
     for isoform in sorted(_supported(samples, long_reads), key=lambda own: (-len(own.exons), own)):
+        if not long_reads and all((isoform.chrom, intron) in introns for intron in isoform.introns):
+            continue
         gene = index.gene_of(isoform)
         if gene is not None and not index.has_piece(isoform):
             isoform = isoform._replace(gene_id=gene or _new_gene(isoform))

@@ -28,8 +28,7 @@ needs_stringtie = pytest.mark.skipif(not shutil.which("stringtie"), reason="need
     [
         ((A, C, D), 2, ["g"]),
         ((A, C, D), 1, []),
-        ((A, (1000, 2200), D), 2, ["g"]),  # A retained intron.
-        (((1100, 1200), C, (3000, 3900)), 2, []),  # A piece, with other ends.
+        ((A, (1000, 2200), D), 2, []),  # No novel intron.
         ((A, B, (2000, 2150), *FAR), 2, []),  # Read-through.
         (((150, 300), (3100, 3300)), 2, ["g"]),  # No splice site in common, but exons.
         (((5000, 5200), (6000, 6200)), 2, ["novel-gene"]),
@@ -41,8 +40,9 @@ def test_what_the_merge_keeps(exons, samples, genes):
 
 
 def test_many_long_reads_need_no_second_sample():
-    sample = [(Isoform("1", "+", (A, C, D)), 30.0), (Isoform("1", "+", (A, B, D)), 4.0)]
-    assert [isoform.exons for isoform in merge_assemblies([sample], KNOWN, long_reads=True)] == [(A, C, D)]
+    retained, piece = (A, (1000, 2200), D), ((1100, 1200), C, (3000, 3900))
+    sample = [(Isoform("1", "+", exons), depth) for exons, depth in ((retained, 30), (piece, 30), ((A, B, D), 4))]
+    assert [isoform.exons for isoform in merge_assemblies([sample], KNOWN, long_reads=True)] == [retained]
 
 
 @pytest.mark.parametrize(
