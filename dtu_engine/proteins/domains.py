@@ -138,19 +138,24 @@ def _passed_over(parts: list[_Row], silent: set[int], isoforms: pd.DataFrame, mo
         of_gene[genes[row]].append(row)
     for row, kind, _, _, start, end, _ in parts:
         if kind == "domain" and genes[row] in of_gene:
-            domain = Structure(structures[row].of_residues(first[row], start + 1, end), structures[row].strand)
+            domain = _coding(structures[row].of_residues(first[row], start + 1, end), structures[row].strand)
             found |= {at for at in of_gene[genes[row]] if _residues(structures[at], first[at], sizes[at], domain, 1)}
     return found
 
 
-def _residues(isoform: Structure, first_codon: int, size: int, part: Structure, least: float) -> Span | None:
+def _coding(blocks: Sequence[Span], strand: str) -> Template:
+    structure = Structure(blocks, strand)
+    return Template(structure, 0, structure.length, False)
+
+
+def _residues(isoform: Structure, first_codon: int, size: int, part: Template, least: float) -> Span | None:
     """Where a protein of `size` residues has a part, if it reads the `least` share of its bases in frame."""
     pieces = [
         (max(start, first_codon) - first_codon, min(end - first_codon, 3 * size))
-        for start, end, shift in coded_pieces(isoform, Template(part, 0, part.length, False))
+        for start, end, shift in coded_pieces(isoform, part)
         if shift == first_codon % 3 and end > first_codon and start < first_codon + 3 * size
     ]
-    if not pieces or sum(end - start for start, end in pieces) < least * part.length:
+    if not pieces or sum(end - start for start, end in pieces) < least * part.structure.length:
         return None
     return pieces[0][0] // 3, -(-pieces[-1][1] // 3)
 
@@ -167,6 +172,7 @@ def _on_genome(
             f"{listing(whole.transcripts['chrom'].unique(), 3)}. Give the track of the annotation's genome build."
         )
     spans = {place: np.array([(p.blocks[0][0], p.blocks[-1][1]) for p in parts]).T for place, parts in places.items()}
+    coding = {place: [_coding(part.blocks, part.strand) for part in parts] for place, parts in places.items()}
     structures = structures_of(models)
     for row, (chrom, first, size) in enumerate(isoforms[["chrom", "first_codon", "protein_length"]].to_numpy()):
         structure = structures[row]
@@ -174,5 +180,5 @@ def _on_genome(
             continue
         for at in np.flatnonzero((spans[place][0] < structure.cds[1]) & (spans[place][1] > structure.cds[0])):
             part = places[place][at]
-            if residues := _residues(structure, first, size, Structure(part.blocks, part.strand), LEAST_CODED):
+            if residues := _residues(structure, first, size, coding[place][at], LEAST_CODED):
                 yield row, part.kind, part.name, "", *residues, np.nan

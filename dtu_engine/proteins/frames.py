@@ -5,6 +5,9 @@ Offsets count the bases of the spliced transcript from its 5′ end. A frame inc
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
@@ -12,7 +15,7 @@ import numpy as np
 
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.proteins.code import STOP, STOP_CODONS, translate
-from dtu_engine.views.structures import Structure
+from dtu_engine.views.structures import Span, Structure
 
 Source = Literal["annotation", "annotated start", "annotated frame", "longest frame"]
 
@@ -35,7 +38,8 @@ class Frame(NamedTuple):
     source: Source
 
 
-class Template(NamedTuple):
+@dataclass(frozen=True)
+class Template:
     """An isoform with an annotated coding region."""
 
     structure: Structure
@@ -43,10 +47,17 @@ class Template(NamedTuple):
     stop: int
     has_start: bool
 
-    @property
+    @cached_property
     def start_codon(self) -> int:
         """The genomic position of its first base."""
         return self.structure.on_genome(self.first, self.first + 1)[0][0]
+
+    @cached_property
+    def pieces(self) -> list[tuple[int, int, int]]:
+        """Its coding spans `_as_transcribed`, each with the number of coding bases before it."""
+        spans = _as_transcribed(self.structure.on_genome(self.first, self.stop), self.structure.strand)
+        before = accumulate((right - left for left, right in spans), initial=0)
+        return [(left, right, coded) for (left, right), coded in zip(spans, before, strict=False)]
 
 
 def annotated_frames(annotation: Annotation) -> tuple[np.ndarray, np.ndarray]:
@@ -114,16 +125,18 @@ def _open_frames(sequence: str) -> Iterator[tuple[int, int]]:
 
 def coded_pieces(structure: Structure, template: Template) -> Iterator[tuple[int, int, int]]:
     """The stretches of `structure` that code in the template: two offsets, and the offset of their codons modulo 3."""
-    minus = structure.strand == "-"
-    exons, pieces = structure.exons, template.structure.on_genome(template.first, template.stop)
-    if minus:
-        exons, pieces = ([(-end, -start) for start, end in reversed(spans)] for spans in (exons, pieces))
-    before = 0
-    for start, end in exons:
-        coded = 0
-        for left, right in pieces:
-            if max(start, left) < min(end, right):
-                shift = before - start
-                yield max(start, left) + shift, min(end, right) + shift, (left - coded + shift) % 3
-            coded += right - left
+    pieces, before, passed = template.pieces, 0, 0
+    for start, end in _as_transcribed(structure.exons, structure.strand):
+        while passed < len(pieces) and pieces[passed][1] <= start:
+            passed += 1
+        shift = before - start
+        for left, right, coded in pieces[passed:]:
+            if left >= end:
+                break
+            yield max(start, left) + shift, min(end, right) + shift, (left - coded + shift) % 3
         before += end - start
+
+
+def _as_transcribed(spans: Sequence[Span], strand: str) -> Sequence[Span]:
+    """On the minus strand, positions are negated, so that they rise from the 5′ end."""
+    return [(-end, -start) for start, end in reversed(spans)] if strand == "-" else spans
