@@ -25,7 +25,6 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "2: doubt about those weights": {"sample_doubt": 0},
     "3: the log scale": {"log_offset": 1e4},
     "4: the trend of the prior": {"ridge": NEVER},
-    "4: the variance added for ties": {"tie_variance": 1e-6},
     "4: heavy tails": {"tail_weight": 0},
     "5: hidden factors": {"most_factors": 0},
     "5: doubt about weak factors": {"factor_doubt": 0},

@@ -95,7 +95,7 @@ def _check_residuals(
     fit = model.fit(usage, weights)
     depth = counts.totals(rows).mean(axis=1)
     mean = (counts.values[rows].mean(axis=1) / depth).clip(1e-6, 1 - 1e-6)
-    variance = fit.variance + TUNING.tie_variance * mean * (1 - mean) / depth
+    variance = fit.variance_above(mean * (1 - mean) / depth)
     covariates = np.array([special.logit(mean), np.log(depth)])
     prior = fit_prior(variance, fit.df, covariates, np.arange(len(rows)), TUNING.ridge)
 

@@ -16,6 +16,7 @@ from dtu_engine.design.model import Design
 from dtu_engine.stats.linear import floats
 
 _ROUNDING = 1e-8
+_TRACE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,10 @@ class Fit:
     @property
     def variance(self) -> np.ndarray:
         return self.squares / np.maximum(self.df, 1)
+
+    def variance_above(self, counting: np.ndarray) -> np.ndarray:
+        """With a trace of the variance of `counting`, for taking logs: small counts can agree exactly."""
+        return self.variance + _TRACE * counting
 
 
 @dataclass(frozen=True, eq=False)

@@ -143,3 +143,17 @@ def test_real_contrasts_give_as_many_genes_as_limma(shared, name, design, limma_
     result = analyse(dataset, Settings(design=design))
     assert np.sum(result.genes.q_value <= 0.05) >= limma_calls
     assert any("hidden batch" in note.text for note in result.record.notes)
+
+
+def test_a_response_that_varies_between_three_replicates_is_not_explained_away():
+    drawn = study(changed=0.5, response=[0, 0, 0, 0.85, 1, 1.15])
+    assert drawn.rates(drawn.run()[0])[1] > 0.7
+
+
+def test_a_real_splicing_factor_changes_hundreds_of_genes_in_six_samples(shared):
+    folder = shared / "counts/ls2-fly"
+    dataset = read_study(Inputs(counts=folder / "counts.tsv.gz", samples=folder / "samples.tsv"), SERIAL)
+    others = dataset.samples.index[~dataset.samples["condition"].isin(["GFP", "RRM2"])]
+    result = analyse(dataset, Settings(exclude=list(others)))
+    assert np.sum(result.genes.q_value <= 0.05) >= 200
+    assert any("may coincide with the groups" in note.text for note in result.record.notes)

@@ -95,6 +95,13 @@ def test_a_forgotten_pairing_is_pointed_out():
     assert warnings_of(drawn, design="~ donor + condition") == ""
 
 
+def test_a_column_within_the_groups_is_never_advised_as_a_plain_covariate():
+    drawn = study("A" * 6 + "B" * 6, batch=np.repeat([1, -1, 1, -1], 3))
+    drawn.sheet = drawn.sheet.assign(kit=np.repeat(list("wxyz"), 3))
+    text = warnings_of(drawn, related_samples="keep")
+    assert "add (1|kit) to the design" in text and "add that" not in text
+
+
 def test_too_many_large_p_values_are_pointed_out():
     assert "p-value above 0.5" in warnings_of(study("AB" * 8, donors=np.repeat(range(8), 2)), method="limma")
 

@@ -105,6 +105,8 @@ def test_events_have_their_own_totals():
     (tests,) = replace(drawn, counts=events).run()
     assert at_most_nominal(tests.p_value[~drawn.changed], 0.01)
     assert np.mean(tests.p_value[drawn.changed] < 0.01) > 0.5
+    called = tests.columns["event_q_value"] <= 0.05
+    assert np.mean(~drawn.changed[called]) < 0.09 and called.sum() > np.sum(tests.q_value <= 0.05)
     alone = tests.p_value[::5]
     assert tests.gene_p_value[::2] == pytest.approx(np.minimum(alone, 0.99), nan_ok=True)
 

@@ -92,7 +92,6 @@ class _Fitted:
         explained, effect_df = null.residuals - self.fit.residuals, null.df - self.fit.df
         pooled, df, scale = self.pooled_variance(hypothesis.compared)
         variance = np.maximum(pooled, self.sandwich_variance(explained) / scale / self.tuning.sandwich_ratio)
-        variance += self.tuning.tie_variance * self.rows.counting
         # Replicates that agree better than counting allows are luck, or copies.
         moderated = np.maximum(prior.posterior(variance, df + TINY), self.rows.counting) * scale
         f = self.effect_squares(explained, hypothesis) / np.maximum(effect_df, 1) / moderated

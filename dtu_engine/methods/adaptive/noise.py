@@ -96,7 +96,7 @@ def technical_share(rows: Rows, model: BlockModel, tuning: Tuning) -> float:
     def deviance(share: float) -> float:
         weights = depth_weights(rows, counting, share)
         fit = model.fit(rows.response, weights)
-        of_rows = fit.df @ np.log(fit.variance + tuning.tie_variance * rows.counting) + fit.log_determinant.sum()
+        of_rows = fit.df @ np.log(fit.variance_above(rows.counting)) + fit.log_determinant.sum()
         return round((of_rows - np.log(weights[weights > 0]).sum()) / len(rows), 8)
 
     return min(tuning.technical_shares, key=deviance)
@@ -127,7 +127,7 @@ def dispersion_prior(rows: Rows, noise: Noise) -> VariancePrior:
     some, tuning = rows.take(rows.training), noise.tuning
     fit = noise.without_factors(some, noise.model.fit(some.response, noise.weights(some)))
     baseline = rows.counting + tuning.usual_dispersion
-    variance = (fit.variance + tuning.tie_variance * some.counting) / baseline[rows.training]
+    variance = fit.variance_above(some.counting) / baseline[rows.training]
     prior = fit_prior(variance, fit.df, rows.covariates, rows.training, tuning.ridge)
     # A prior that was learnt from a handful of genes is itself uncertain, and one gene has nobody to learn from.
     others = rows.gene_count - 1

@@ -27,8 +27,6 @@ class Tuning:
     """Usage is taken as log odds, with an offset of this times the dispersion times the mean size of a group."""
 
     # 4. The prior of the dispersions
-    tie_variance: float = 0.05
-    """This share of the counting variance is added to each residual variance, since small counts can agree exactly."""
     ridge: float = 40
     """The precision of the normal prior on each slope of the trend."""
     few_genes: int = 10
