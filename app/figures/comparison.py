@@ -60,7 +60,7 @@ def upset(found: Agreement) -> go.Figure:
         "textposition": "outside",
         "cliponaxis": False,
         "customdata": ["<br>".join(escape(brief[at]) for at in np.flatnonzero(row)) for row in inside],
-        "hovertemplate": "%{y:,} genes called by just<br>%{customdata}<extra></extra>",
+        "hovertemplate": "Genes: %{y:,}, called by just<br>%{customdata}<extra></extra>",
     }
 
     def dots(mask: np.ndarray, colour: str) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def event_mix(found: Agreement) -> go.Figure:
             "x": [mix.get(kind, 0) / sum(mix.values()) for mix in mixes.values()],
             "customdata": [mix.get(kind, 0) for mix in mixes.values()],
             "marker": {"color": PALETTE[position % len(PALETTE)]},
-            "hovertemplate": "%{x:.0%}: %{customdata:,} genes",
+            "hovertemplate": "%{x:.0%}; genes: %{customdata:,}",
         }
         for position, kind in enumerate([*EVENT_NAMES, *sorted(present - EVENT_NAMES.keys())])
         if kind in present

@@ -8,7 +8,7 @@ import pandas as pd
 from dtu_engine.comparison.lineup import Lineup
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.comparison.options import Agreement, Comparing, Intersection, Recovery, RecoveryRow, ResultRow
-from dtu_engine.errors import Note
+from dtu_engine.errors import Note, counted
 from dtu_engine.reliability.agreement import shared_top, top_size, usual_top
 
 _MOST_INTERSECTIONS = 1000
@@ -45,7 +45,7 @@ def agreement(lineup: Lineup, options: Comparing) -> Agreement:
         )
         if len(ranking) and (size := sizes[member.name]) < top:
             what = f"its overlaps are those of the top {size:,}" if size >= _FEWEST_TOP else "it has no overlaps"
-            notes.append(Note(text=f"'{member.name}' ranks only {len(ranking):,} genes, so {what}."))
+            notes.append(Note(text=f"'{member.name}' ranks only {counted(len(ranking), 'gene')}, so {what}."))
         if called == len(ranking) > 20 and options.threshold < 1:
             text = f"'{member.name}' calls every gene it has. If it lists only its hits, the rest count as not tested."
             notes.append(Note(text=text))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dtu_engine.catalog.methods import METHODS
-from dtu_engine.errors import Note
+from dtu_engine.errors import Note, counted
 from dtu_engine.reliability.options import Findings, SubsetRow
 
 STABLE = 0.8
@@ -32,7 +32,7 @@ def summarise(found: Findings, shares: np.ndarray) -> list[Note]:
 
 def _false_calls(found: Findings, rows: list[SubsetRow]) -> list[Note]:
     """The reading of the whole check in one sentence, and then how it was reached."""
-    hits = f"the {found.calls[0]:,} genes called for {found.contrast} at q ≤ {found.threshold:g}"
+    hits = f"the {counted(found.calls[0], 'gene')} called for {found.contrast} at q ≤ {found.threshold:g}"
     usable = [row for row in rows if row.matched_fdr is not None]
     if not usable:
         return [Note(text=f"These samples allow no estimate of how many of {hits} are false.")]
@@ -49,8 +49,8 @@ def _false_calls(found: Findings, rows: list[SubsetRow]) -> list[Note]:
     how = "splitting one group in two" if row.mock == "within one group" else "mixing the two groups evenly"
     method = (
         f"That figure comes from the p-values of mock comparisons in which nothing changes, made by {how}. With "
-        f"{row.replicates} replicates they call {row.mock_calls:,.0f} genes where the real comparison calls "
-        f"{row.calls:,.0f} (medians). They cannot reveal a batch that coincides with the groups."
+        f"{row.replicates} replicates they call {counted(round(row.mock_calls), 'gene')} where the real comparison "
+        f"calls {row.calls:,.0f} (medians). They cannot reveal a batch that coincides with the groups."
     )
     if row.mock == "relabelled":
         method += (

@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -147,3 +148,9 @@ def test_an_older_database_put_back_by_hand_costs_no_newer_files(tmp_path, probe
 def test_the_migrations_build_the_tables_of_the_models(api):
     with api.server.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_the_commands_archive_holds_its_reliability_check(study, tmp_path):
+    command("run", "--folder", study, "--reliability", "--archive", "--threads", 1, "--out", tmp_path / "out")
+    with zipfile.ZipFile(tmp_path / "out" / "archive.zip") as archive:
+        assert archive.read("reliability/0/genes.tsv") == (tmp_path / "out/reliability/genes.tsv").read_bytes()

@@ -64,7 +64,11 @@ def headline(view: View) -> Component:
     if found.hits_changing_level is not None and found.gene_hits:
         share = f"{found.hits_changing_level / found.gene_hits:.0%}"
         stats.append(
-            stat("Also change expression", share, f"{found.hits_changing_level:,} of the {found.gene_hits:,} genes")
+            stat(
+                "Also change expression",
+                share,
+                f"{found.hits_changing_level:,} of the {counted(found.gene_hits, 'gene')}",
+            )
         )
     if not result.of_usage and (tested := result.contrast(view.thresholds.contrast).tested):
         stats += [
@@ -135,7 +139,7 @@ def _checks(view: View) -> Component:
     return card(
         verdict,
         table(["Where the reads went", "Number", "Share"], shares, numeric=[1, 2]) if len(shares) > 1 else None,
-        muted(f"The prefilter dropped {dropped:,} isoforms that have few reads or none.") if dropped else None,
+        muted(f"The prefilter dropped {counted(dropped, 'isoform')} with few reads or none.") if dropped else None,
         notes(plain[:4]),
         disclosure(counted(len(plain) - 4, "more note"), notes(plain[4:])) if len(plain) > 4 else None,
         title="Quality checks",

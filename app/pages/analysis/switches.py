@@ -122,9 +122,9 @@ def _listing(view: View, changes: list[str], search: str, rank: Rank, doubtful: 
     more = f" The first {_LISTED} are listed; the downloads have all." if len(found) > _LISTED else ""
     doubted = (found["doubtful"] != "").sum()
     count = (
-        f"{len(found):,} in {found['gene_id'].nunique():,} genes"
+        f"{len(found):,} in {counted(found['gene_id'].nunique(), 'gene')}"
         if is_local(view.result.record)
-        else f"{len(found):,} genes"
+        else counted(len(found), "gene")
     )
     words = muted(f"{count}, {doubted:,} of them doubtful.{more}")
     footer = html.Div([words, html.Div(_downloads(view, query), className="actions")], className="card-head")
