@@ -3,7 +3,6 @@
 import importlib
 import pkgutil
 import uuid
-from pathlib import Path
 from typing import Any
 
 import dash
@@ -27,13 +26,10 @@ from app.routing import (
     set_title,
     url,
 )
+from app.scripts import PLOTLY_PATH, STATIC, CompressedScripts
 from backend.context import Context
 from backend.errors import NotFound, Unauthorized
 from dtu_engine.errors import UnknownName
-
-_PACKAGE = Path(__file__).parent
-STATIC = _PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parent / "static"
-"""Inside the package in a wheel, and beside it in a checkout."""
 
 _FONT = (
     "-apple-system, BlinkMacSystemFont, 'Segoe UI', Inter, Roboto, 'Noto Sans', Cantarell, 'Liberation Sans', "
@@ -51,7 +47,8 @@ _THEME: Any = {
 }
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="LOGO" type="image/svg+xml">{%css%}</head>
+<head>{%metas%}<meta name="plotly" content="PLOTLY"><meta name="color-scheme" content="only light">
+<title>{%title%}</title><link rel="icon" href="LOGO" type="image/svg+xml">{%css%}</head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
 
@@ -65,7 +62,7 @@ def create_dashboard(prefix: str = "") -> dash.Dash:
         backend="fastapi",
         title="DTU Explorer",
         update_title=None,
-        index_string=_INDEX.replace("LOGO", f"{prefix}/assets/logo.svg"),
+        index_string=_INDEX.replace("LOGO", f"{prefix}/assets/logo.svg").replace("PLOTLY", prefix + PLOTLY_PATH),
         assets_folder=str(STATIC),
         routes_pathname_prefix="/",
         requests_pathname_prefix=f"{prefix}/",
@@ -74,6 +71,7 @@ def create_dashboard(prefix: str = "") -> dash.Dash:
         enable_mcp=False,
         shared_storage=None,
     )
+    dashboard.server.add_middleware(CompressedScripts)
     dashboard.layout = _frame()
     for add_to in CALLBACKS:
         add_to(dashboard)
@@ -107,9 +105,11 @@ def draw_page(context: Context, route: dict[str, Any]) -> tuple[Any, Any]:
     found = find_page(path)
     set_title(found.title if found else "Not found")
     content = _content(context, found, path, query, address)
-    blocks = content if isinstance(content, list) else [content]
-    # A new key makes React start afresh, so that no control keeps a value from the page before.
-    return top_bar(context, found.section if found else None), stack(*blocks, key=uuid.uuid4().hex)
+    # A new key makes React start afresh, so that no control keeps a value from the page before. A page that brings its
+    # own key is updated in place for as long as that stays the same.
+    if not hasattr(content, "key"):
+        content = stack(*(content if isinstance(content, list) else [content]), key=uuid.uuid4().hex)
+    return top_bar(context, found.section if found else None), content
 
 
 def _content(context: Context, found: Page | None, path: str, query: str, address: str) -> Any:

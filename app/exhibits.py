@@ -1,6 +1,7 @@
 """Figures of a stored result, each with its title, caption and source. The pages and the report both show these."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,16 @@ from dtu_engine.catalog.methods import METHODS
 from dtu_engine.reliability.options import Findings
 from dtu_engine.results import plots, summary
 from dtu_engine.results.file import Level, ResultFile
+from dtu_engine.results.names import feature_labels, feature_names, gene_labels
 from dtu_engine.results.plots import PlotQuery
 from dtu_engine.results.rows import Thresholds, has_tests, hits
-from dtu_engine.results.search import gene_labels
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.samples import MAP_ROWS
 from dtu_engine.views.sashimi import Sashimi
 
+MOST_SAMPLES = 150
+"""A figure with a row or a line for each sample shows this many, chosen evenly."""
+_MOST_COEFFICIENTS = 60
 _POINTS = "Points are samples and bars their plain means."
 _THINNED = " Crowded regions are thinned; the source data hold every point."
 _BY_REPLICATES: dict[Measure, tuple[str, str]] = {
@@ -67,7 +71,7 @@ def _effects(
         column=result.effect_column,
         design=result.design,
         contrast=result.contrast(thresholds.contrast),
-        names=plots.feature_labels if level == "features" else lambda genes: gene_labels(genes).tolist(),
+        names=partial(feature_labels, result) if level == "features" else lambda genes: gene_labels(genes).tolist(),
         least=thresholds.effect,
         selected=selected,
     )
@@ -133,7 +137,7 @@ def headline_plot(result: ResultFile, thresholds: Thresholds) -> Exhibit:
 def breakdown(result: ResultFile, level: Level, thresholds: Thresholds, rows: np.ndarray) -> Exhibit:
     """For the first of `rows`; a gene is represented by its top feature."""
     rows = rows[:20] if level == "features" else plots.top_features(result, thresholds.contrast, rows[:20])
-    labels = plots.feature_labels(result.table("features").take(rows))
+    labels = feature_labels(result, result.table("features").take(rows))
     bootstrapped = "variance" in result.part("counts")["layers"]
     figure = effects.breakdown_figure(result.part("variance").take(rows), labels, result.of_usage, bootstrapped)
     caption = "Between replicates, for the first 20. More reads shrink the grey part; only replicates tame the rest."
@@ -163,7 +167,7 @@ def qq(result: ResultFile, query: PlotQuery) -> Exhibit:
 
 def variances(result: ResultFile, query: PlotQuery) -> list[Exhibit]:
     """Variance against the mean, and whichever of its other views the method allows."""
-    table, found = plots.variance(result, query), []
+    table, found = plots.variance(result, query).assign(name=feature_names(result)), []
     between = f"Each point is a tested {result.noun}: its variance between replicates, after the design is fitted."
     between += _THINNED * int(table["p_value"].count() > MOST_POINTS)
     found.append(("Variance against mean", model_checks.variance_figure(table, "mean_count", result.of_usage), between))
@@ -181,9 +185,16 @@ def variances(result: ResultFile, query: PlotQuery) -> list[Exhibit]:
 def design_matrix(result: ResultFile, query: PlotQuery) -> Exhibit:
     design = result.design
     caption = f"{design.formula}, with {design.residual_df} residual degrees of freedom."
-    return _plot(
-        "Design matrix", model_checks.design_figure(plots.design_matrix(result, query)), caption, "design-matrix", query
-    )
+    matrix = plots.design_matrix(result, query).iloc[plots.some_samples(result, MOST_SAMPLES), :_MOST_COEFFICIENTS]
+    if len(design.columns) > _MOST_COEFFICIENTS:
+        caption += f" The first {_MOST_COEFFICIENTS} of {len(design.columns):,} coefficients are shown."
+    return _plot("Design matrix", model_checks.design_figure(matrix), caption + _some(result), "design-matrix", query)
+
+
+def _some(result: ResultFile) -> str:
+    total = len(result.design.samples)
+    words = f" Of the {total:,} samples, {MOST_SAMPLES} are drawn, evenly from the groups; the source data hold all."
+    return words if total > MOST_SAMPLES else ""
 
 
 def _basis(result: ResultFile, query: PlotQuery) -> str:
@@ -224,15 +235,19 @@ def variance_explained(result: ResultFile, query: PlotQuery) -> Exhibit:
 
 
 def distances(result: ResultFile, query: PlotQuery) -> Exhibit:
-    figure = samples.distance_figure(plots.distances(result, query), result.design)
-    caption = f"Clustered; darker samples are more alike. {_basis(result, query)}"
+    figure = samples.distance_figure(plots.distances(result, query, MOST_SAMPLES), result.design)
+    caption = f"Clustered; darker samples are more alike. {_basis(result, query)}{_some(result)}"
     return _plot(f"Distances in {_of(query)}", figure, caption, "distances", query)
 
 
 def densities(result: ResultFile, query: PlotQuery) -> Exhibit:
-    figure = samples.density_figure(plots.densities(result, query), result.design, query.basis == "usage")
+    figure = samples.density_figure(plots.densities(result, query, MOST_SAMPLES), result.design, query.basis == "usage")
     return _plot(
-        f"Distribution of {_of(query)}", figure, "One line per sample; they should lie close.", "densities", query
+        f"Distribution of {_of(query)}",
+        figure,
+        "One line per sample; they should lie close." + _some(result),
+        "densities",
+        query,
     )
 
 
@@ -259,8 +274,9 @@ def reads(result: ResultFile) -> Exhibit | None:
 def fragment_lengths(result: ResultFile) -> Exhibit | None:
     if (shares := plots.fragment_lengths(result, PlotQuery())).empty:
         return None
-    figure = samples.fragment_figure(shares, result.design)
-    return _plot("Fragment lengths", figure, "One line per sample.", "fragment-lengths", PlotQuery())
+    shown = result.design.samples.index[plots.some_samples(result, MOST_SAMPLES)]
+    figure = samples.fragment_figure(shares.loc[:, shares.columns.isin(shown)], result.design)
+    return _plot("Fragment lengths", figure, "One line per sample." + _some(result), "fragment-lengths", PlotQuery())
 
 
 def heat_map(result: ResultFile, query: PlotQuery, scaled: bool) -> Exhibit:

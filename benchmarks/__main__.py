@@ -20,6 +20,7 @@ MINUTES = {
     "scaling": 8,
     "growth": 15,
     "explorer": 2,
+    "clicks": 3,
     "study": 12,
     "serving": 2,
     "recovery": 3,

@@ -46,8 +46,9 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   // Dash says nothing when a callback gets no answer, which would look like a button that does not work.
   const plainFetch = window.fetch;
   window.fetch = async (address, options) => {
-    const answer = plainFetch(address, options);
-    if (String(address).includes("_dash-update-component")) {
+    const isCallback = String(address).includes("_dash-update-component");
+    const answer = (isCallback && fetchedAhead(address, options)) || plainFetch(address, options);
+    if (isCallback) {
       answer.then(
         ({ status }) => status >= 400 && complain(status > 500 ? NO_ANSWER : "That did not work. Reload the page."),
         () => complain(NO_ANSWER),
@@ -55,6 +56,33 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     }
     return answer;
   };
+
+  // Pages that were asked for before their link was followed. Each serves once, and only while it is fresh.
+  const ahead = new Map();
+  let pageRequest;
+  function fetchedAhead(address, options) {
+    const body = JSON.parse(options.body);
+    if (body.inputs[0]?.id === "action") ahead.clear();
+    if (body.inputs[0]?.id !== "route") return;
+    pageRequest = { address, options, body };
+    const found = ahead.get(body.inputs[0].value.address);
+    ahead.delete(body.inputs[0].value.address);
+    if (found?.until > Date.now()) return found.answer.then((response) => (response?.ok ? response : plainFetch(address, options)));
+  }
+  function fetchAhead(href, freshMs) {
+    for (const [address, { until }] of ahead) if (until < Date.now() || ahead.size > 8) ahead.delete(address);
+    const address = href && new URL(href).pathname + new URL(href).search;
+    if (!address || !pageRequest || ahead.has(address)) return;
+    const body = JSON.stringify({ ...pageRequest.body, inputs: [{ ...pageRequest.body.inputs[0], value: { address } }] });
+    const answer = plainFetch(pageRequest.address, { ...pageRequest.options, body }).catch(() => null);
+    ahead.set(address, { answer, until: Date.now() + freshMs });
+  }
+
+  // A number field drops letters unseen, which would turn 1e-5 into 15.
+  document.addEventListener("beforeinput", ({ target, data }) => {
+    if (target.matches?.(".mantine-NumberInput-input") && /e/i.test(data ?? "")) dtu.notify("Write this number in full, such as 0.001.", "yellow");
+  });
+
   const NO_ANSWER = "The server does not answer. Check the connection and that it is running, then try again.";
   function complain(message) {
     document.body.classList.remove("navigating");
@@ -83,13 +111,18 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     React.createElement("div", null, option.label, React.createElement("div", { className: "muted" }, option.description));
 
   Object.assign(dtu, commands, {
-    firstRoute: route,
+    fetchAhead,
+    firstRoute() {
+      if (here().includes("/analyses/")) setTimeout(() => dtu.loadPlotly().catch(() => {}));
+      return route();
+    },
     command({ name, argument }) {
       commands[name](argument);
     },
     arrived(title) {
       document.title = title;
       document.body.classList.remove("navigating");
+      document.dispatchEvent(new Event("page:arrived"));
     },
     // A click handler that opens a plain link without loading the application again.
     follow(event) {

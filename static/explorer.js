@@ -4,9 +4,10 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
 (() => {
   const parameter = (name) => new URL(location).searchParams.get(name) ?? "";
 
-  function change(query) {
+  // `dropped` are the parameters that would not fit the new ones.
+  function change(query, dropped = []) {
     if (Object.entries(query).every(([name, value]) => parameter(name) === String(value ?? ""))) return;
-    dtu.remember(query);
+    dtu.remember({ ...query, ...Object.fromEntries(dropped.map((name) => [name, null])) });
     dtu.redraw();
   }
 
@@ -22,50 +23,71 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     return to[at] + ((x - from[at]) * (to[at + 1] - to[at])) / (from[at + 1] - from[at]);
   }
 
-  // Plotly finds a clicked point by hovering, and puts that off within 50 ms of the last hover. A quick click would
-  // then name the point before. Ending the hover ends that wait.
-  document.addEventListener("mousedown", ({ target }) => {
-    const plot = target.matches?.(".nsewdrag") && target.closest(".js-plotly-plot");
-    if (plot) Plotly.Fx.unhover(plot);
-  }, true);
-
   const base = (value) => value.toLocaleString("en-US");
-  const featureOf = (event) => event?.points?.[0]?.customdata ?? -1;
+
+  // The axis is not linear in the genome, so plotly cannot choose ticks for a zoomed view by itself.
+  document.addEventListener("plot:relayout", ({ target: plot, detail: change }) => {
+    if (!plot.layout.meta?.genomic || !Object.keys(change).some((key) => /^xaxis\.(auto)?range/.test(key))) return;
+    const { genomic, drawn } = plot.layout.meta;
+    const [left, right] = plot.layout.xaxis.range;
+    const wanted = [0.06, 0.28, 0.5, 0.72, 0.94].map((share) => left + share * (right - left));
+    const places = wanted.map((x) => Math.ceil(interpolate(x, drawn, genomic)));
+    const tickvals = places.map((place) => interpolate(place - 0.5, genomic, drawn));
+    Plotly.relayout(plot, { "xaxis.tickvals": tickvals, "xaxis.ticktext": places.map(base) });
+  });
+
+  // A click must mark too, since plotly reports no hover for a tap.
+  function pointAt({ type, target, detail }) {
+    if (!target.closest("#gene-model, #gene-features")) return;
+    const feature = detail?.customdata ?? -1;
+    markRows(document.querySelector("#gene-model .js-plotly-plot")?.layout?.meta.members[feature] ?? []);
+    if (type === "plot:click" && feature >= 0) dash_clientside.set_props("gene-feature", { value: String(feature) });
+  }
+  for (const type of ["plot:hover", "plot:click"]) document.addEventListener(type, pointAt);
+  // Plotly reuses the rows for whichever isoforms it draws next.
+  document.addEventListener("plot:drawn", ({ target }) => target.closest("#gene-model") && markRows([]));
+
+  document.addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: ".previous-gene", ArrowRight: ".next-gene" }[event.key];
+    const usesArrows = "input:not([type=checkbox]), textarea, [role=dialog], [role=menu], .grid";
+    if (!step || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || event.target.closest?.(usesArrows)) return;
+    if (!document.body.classList.contains("navigating")) document.querySelector(`a${step}`)?.click();
+  });
+
+  // The next gene is fetched while this one is read, and a tab or gene while the pointer is on its link.
+  const [READING_MS, POINTING_MS] = [300000, 10000];
+  document.addEventListener("page:arrived", () =>
+    setTimeout(() => dtu.fetchAhead(document.querySelector("a.next-gene")?.href, READING_MS), 30),
+  );
+  document.addEventListener("pointerover", ({ target }) => {
+    const link = target.closest?.(".analysis .tabs a:not(.active), .analysis a.grid-link:not([download]), a.previous-gene");
+    if (link) setTimeout(() => link.matches(":hover") && dtu.fetchAhead(link.href, POINTING_MS), 60);
+  });
+
+  // A download of a table follows the order that a click on a heading has given it.
+  function sortDownload({ target }) {
+    const link = target.closest?.("a[data-grid]");
+    if (!link || !document.getElementById(link.dataset.grid)) return;
+    const [address, sorted] = [new URL(link.href), dash_ag_grid.getApi(link.dataset.grid).getColumnState().find(({ sort }) => sort)];
+    for (const name of ["sort", "descending"]) address.searchParams.delete(name);
+    if (sorted) address.searchParams.set("sort", sorted.colId);
+    if (sorted?.sort === "desc") address.searchParams.set("descending", "true");
+    link.href = address;
+  }
+  for (const type of ["click", "contextmenu"]) document.addEventListener(type, sortDownload, true);
 
   Object.assign(dtu, {
     explorer: { change },
     setThresholds(contrast, q, effect, defaults) {
       const size = Number((Math.max(parseFloat(effect) || 0, 0) / defaults.scale).toPrecision(10));
-      const level = Math.min(Math.max(parseFloat(q), 0), 1);
-      change({
-        contrast: contrast === defaults.contrast ? null : contrast,
-        q: level === defaults.q || Number.isNaN(level) ? null : level,
-        effect: size || null,
-      });
+      const typed = String(q).trim().replace(",", ".").replace("−", "-");
+      const level = typed === "" ? defaults.q : typed.endsWith("%") ? Number(typed.slice(0, -1)) / 100 : Number(typed);
+      if (!(level >= 0 && level <= 1)) {
+        dtu.notify(`'${q}' is no q-value. Type a number from 0 to 1, such as 0.05 or 1e-5.`, "yellow");
+        return dash_clientside.set_props("analysis-q", { value: parameter("q") || String(defaults.q) });
+      }
+      change({ contrast: contrast === defaults.contrast ? null : contrast, q: level === defaults.q ? null : level, effect: size || null });
     },
-    chooseFeature(click) {
-      if (featureOf(click) >= 0) dash_clientside.set_props("gene-feature", { value: String(featureOf(click)) });
-    },
-    // The axis is not linear in the genome, so plotly cannot choose ticks for a zoomed view by itself.
-    retick(change) {
-      const plot = document.querySelector("#gene-model .js-plotly-plot");
-      if (!plot || !Object.keys(change ?? {}).some((key) => /^xaxis\.(auto)?range/.test(key))) return;
-      const { genomic, drawn } = plot.layout.meta;
-      const [left, right] = plot.layout.xaxis.range;
-      const wanted = [0.06, 0.28, 0.5, 0.72, 0.94].map((share) => left + share * (right - left));
-      const places = wanted.map((x) => Math.ceil(interpolate(x, drawn, genomic)));
-      const tickvals = places.map((place) => interpolate(place - 0.5, genomic, drawn));
-      Plotly.relayout(plot, { "xaxis.tickvals": tickvals, "xaxis.ticktext": places.map(base) });
-    },
-    // A click must mark too: plotly reports no hover for a tap, nor for a move that a click follows before it is handled.
-    markIsoforms() {
-      const members = document.querySelector("#gene-model .js-plotly-plot")?.layout?.meta.members;
-      const events = dash_clientside.callback_context.triggered;
-      const latest = events.find(({ prop_id }) => prop_id.endsWith(".clickData")) ?? events[0];
-      markRows(members?.[featureOf(latest?.value)] ?? []);
-    },
-    // Plotly reuses the rows for whichever isoforms it draws next.
-    unmarkIsoforms: () => markRows([]),
   });
 
   (window.dashMantineFunctions ??= {}).allOptions = ({ options }) => options;

@@ -10,11 +10,25 @@
     p_value: (value) => (value === 0 ? "< 1e-300" : value < 0.001 ? value.toExponential(1) : value.toPrecision(2)),
   };
 
+  // The grid finds its parent, to read our variables there, by a :has() that could be any element. With that rule, each
+  // label that plotly measures takes milliseconds. We know the parent.
+  new MutationObserver(() => {
+    for (const { sheet, textContent } of document.head.querySelectorAll("style")) {
+      if (textContent.length > 1e5 || !textContent.includes(":has(> :where(.ag-theme-params")) continue;
+      for (const rule of sheet.cssRules) if (rule.selectorText?.startsWith(":has(>")) rule.selectorText = ".grid";
+    }
+  }).observe(document.head, { childList: true, subtree: true });
+
   Object.assign((window.dashAgGridFunctions ??= {}), {
     formatCell: (kind, value) => (typeof value === "number" ? formats[kind](value).replace(/^-/, "−") : ""),
   });
 
   Object.assign((window.dashAgGridComponentFunctions ??= {}), {
+    // A button for an action (app/components/actions.py), which also gets the cell's value as its argument `name`.
+    Action: ({ value, label, name, call }) => {
+      const values = JSON.stringify({ ...JSON.parse(call["data-values"]), [name]: value });
+      return React.createElement("button", { type: "button", className: "link-button quiet", ...call, "data-values": values }, label);
+    },
     Link: ({ data, hrefField, value, valueFormatted }) => {
       const [href, text] = [data?.[hrefField], valueFormatted ?? value ?? ""];
       return href ? React.createElement("a", { href, className: "grid-link", onClick: dtu.follow }, text) : text;

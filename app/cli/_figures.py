@@ -12,35 +12,48 @@ from app.cli._options import Command
 
 if TYPE_CHECKING:
     from app.report.build import Stored
+    from app.report.figure import Layout
 
 
 @dataclass(frozen=True)
 class Figures:
     genes: tuple[str, ...]
+    hits: int
+    layout: "Layout"
     format: str
     width_mm: float
 
     def __bool__(self) -> bool:
-        return bool(self.genes)
+        return bool(self.genes or self.hits)
 
     def write(self, kept: "Stored", out: Path) -> None:
-        """`gene-NAME` for the first contrast, and `gene-NAME-CONTRAST` for each further one."""
-        from app.report.figure import gene_figure_files
+        """`gene-NAME` for the first contrast, and `gene-NAME-CONTRAST` for each further one; `hits` likewise."""
+        from app.report.figure import figure_files, gene_page, one_file
         from dtu_engine.results.file import open_result
         from dtu_engine.results.gene import load_gene
-        from dtu_engine.results.rows import Thresholds
+        from dtu_engine.results.rows import Thresholds, hit_rows
 
-        result, wanted = open_result(kept.file), {}
-        for name in self.genes:
-            contrasts = result.record.contrasts
-            first, *others = (load_gene(result, name, Thresholds(contrast=each.name)) for each in contrasts)
-            tracks = kept.tracks(first)
-            for gene in (first, *others):
-                words = [name] if gene is first else [name, gene.contrast.name]
-                wanted["-".join(re.sub(r"[^\w.+-]+", "_", word)[:100] for word in words)] = gene, tracks
-        contents = gene_figure_files(list(wanted.values()), self.format, self.width_mm)
-        for stem, content in zip(wanted, contents, strict=True):
-            (out / f"gene-{stem}.{self.format}").write_bytes(content)
+        result, pages = open_result(kept.file), {}
+        for number, contrast in enumerate(result.record.contrasts):
+            thresholds, ending = Thresholds(contrast=contrast.name), f"-{_safe(contrast.name)}" if number else ""
+            for name in self.genes:
+                gene = load_gene(result, name, thresholds)
+                pages[f"gene-{_safe(name)}{ending}"] = gene_page(gene, kept.tracks(gene), self.layout)
+            ids = result.table("genes")["gene_id"].take(hit_rows(result, "genes", thresholds)[: self.hits])
+            best = [load_gene(result, id, thresholds) for id in ids]
+            summaries = [gene_page(gene, kept.tracks(gene), "summary") for gene in best]
+            if best and self.format in ("pdf", "html"):
+                (out / f"hits{ending}.{self.format}").write_bytes(one_file(summaries, self.format, self.width_mm))
+            else:
+                stems = (f"hit-{rank:03}-{_safe(gene.label)}{ending}" for rank, gene in enumerate(best, 1))
+                pages |= dict(zip(stems, summaries, strict=True))
+        contents = figure_files(list(pages.values()), self.format, self.width_mm) if pages else []
+        for stem, content in zip(pages, contents, strict=True):
+            (out / f"{stem}.{self.format}").write_bytes(content)
+
+
+def _safe(word: str) -> str:
+    return re.sub(r"[^\w.+-]+", "_", word)[:100]
 
 
 def figure_options(command: Command) -> Command:
@@ -50,15 +63,31 @@ def figure_options(command: Command) -> Command:
         "--figure", "genes", multiple=True, metavar="GENE", help="Draw this gene in each contrast. May be repeated."
     )
     @click.option(
+        "--figure-layout",
+        type=click.Choice(["structure", "summary"], case_sensitive=False),
+        default="structure",
+        help="A summary adds the gene's usage and expression.  [default: structure]",
+    )
+    @click.option(
+        "--figure-hits", type=click.IntRange(0, 1000), default=0, metavar="N", help="Draw summaries of the best N hits."
+    )
+    @click.option(
         "--figure-format",
-        type=click.Choice(["svg", "png", "html"], case_sensitive=False),
+        type=click.Choice(["svg", "png", "pdf", "html"], case_sensitive=False),
         default="svg",
         help="All but html need Chrome or Chromium.  [default: svg]",
     )
     @click.option("--figure-width", type=click.FloatRange(60, 600), default=180, help="In millimetres.  [default: 180]")
     @functools.wraps(command)
-    def with_figures(genes: tuple[str, ...], figure_format: str, figure_width: float, **arguments: Any) -> Any:
-        figures = Figures(genes, figure_format, figure_width)
+    def with_figures(
+        genes: tuple[str, ...],
+        figure_hits: int,
+        figure_layout: "Layout",
+        figure_format: str,
+        figure_width: float,
+        **arguments: Any,
+    ) -> Any:
+        figures = Figures(genes, figure_hits, figure_layout, figure_format, figure_width)
         if figures and figure_format != "html":
             from app.report.browser import check_browser
 

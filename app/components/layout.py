@@ -141,16 +141,6 @@ def error_state(text: str, title: str = "This cannot be shown", action: Any = No
     return html.Div(empty_state(title, text, action, symbol="warning"), className="error-state", role="alert")
 
 
-def loading(*children: Any) -> Component:
-    """Dims its content, under a spinner, while a slow callback fills it."""
-    return dcc.Loading(
-        list(children),
-        custom_spinner=dmc.Loader(size="sm"),
-        overlay_style={"visibility": "visible", "opacity": 0.45},
-        delay_show=250,
-    )
-
-
 def file_size(size: float) -> str:
     for unit in ("bytes", "kB", "MB", "GB"):
         if size < 1000:

@@ -1,14 +1,14 @@
 """A figure in a card, with export. The export itself runs in the browser: see static/export.js."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import dash_mantine_components as dmc
 import plotly.graph_objects as go
-from dash import ClientsideFunction, Input, State, dcc, html
+from dash import ClientsideFunction, Input, State, html
 from dash.development.base_component import Component
 
-from app.components.layout import button, card, icon, loading, muted, row, stack
+from app.components.layout import button, card, icon, muted, row, stack
 from app.figures.theme import message_figure
 from app.routing import clientside_callback
 
@@ -19,15 +19,44 @@ _CONFIG = {
 }
 
 
-def graph(id: Any, figure: go.Figure | None = None, *, height: int | None = None) -> Component:
+class _Ours(Component):
+    """A component of static/graph.js."""
+
+    _namespace = "dtuComponents"
+    _valid_wildcard_attributes: ClassVar[list[str]] = []
+    available_wildcard_properties: ClassVar[list[str]] = []
+
+
+class Graph(_Ours):
+    """Callbacks may set `figure`, and take `clickData` (with `points`) and `selectedData` (with a `range`)."""
+
+    _type = "Graph"
+    _prop_names = available_properties = ("id", "figure", "config", "height", "label", "clickData", "selectedData")
+
+
+class Later(_Ours):
+    """A block that is only built once those in view are drawn, and anew whenever its `stamp` changes."""
+
+    _type = "Later"
+    _prop_names = available_properties = ("children", "stamp")
+
+
+def graph(id: Any, figure: go.Figure | None = None, *, height: int | None = None, label: str = "") -> Component:
     """A bare figure. Without `height` it is as tall as its layout says, or 400 pixels."""
     figure = message_figure("") if figure is None else figure
     layout = figure["layout"]
     selects = "dragmode" in layout and layout["dragmode"] == "select"
-    config: Any = _CONFIG | {"modeBarButtons": [["select2d"] * selects + ["zoom2d", "pan2d", "resetScale2d"]]}
-    if height:
-        return dcc.Graph(id=id, figure=figure, config=config, responsive=True, style={"height": height})
-    return dcc.Graph(id=id, figure=figure, config=config | {"responsive": True})
+    config = _CONFIG | {"modeBarButtons": [["select2d"] * selects + ["zoom2d", "pan2d", "resetScale2d"]]}
+    return Graph(id=id, figure=figure, config=config, height=height, label=label)
+
+
+def export_button(label: str, name: str, source: str = "", page: str = "", look: str = "quiet") -> Component:
+    """Opens the export dialog for its card's figure, or for the figures at the address `page`."""
+    return html.Button(
+        [icon("download"), label],
+        className=f"link-button {look} export-figure",
+        **{"data-name": name, "data-source": source, "data-page": page},  # type: ignore[arg-type]
+    )
 
 
 def plot_card(
@@ -46,12 +75,8 @@ def plot_card(
 
     Its source data are the file at the figure's `layout.meta.source` or at `data_url`, or else its traces' values.
     """
-    export = html.Button(
-        [icon("download"), "Export"],
-        className="link-button quiet export-figure",
-        **{"data-name": file_name or title, "data-source": data_url or ""},  # type: ignore[arg-type]
-    )
-    plot = loading(graph(id, figure, height=height))
+    export = export_button("Export", file_name or title, data_url or "")
+    plot = graph(id, figure, height=height, label=title)
     return card(
         plot, None if caption is None else muted(caption), title=title, subtitle=subtitle, actions=[*controls, export]
     )
@@ -63,7 +88,7 @@ def export_dialog() -> Component:
     content = stack(
         row(
             dmc.NumberInput(id="export-width", label="Width", value=180, **size),
-            dmc.NumberInput(id="export-height", label="Height", value=110, **size),
+            dmc.NumberInput(id="export-height", label="Height", placeholder="As needed", **size),
             dmc.Select(
                 id="export-dpi",
                 label="PNG resolution",
@@ -73,19 +98,23 @@ def export_dialog() -> Component:
                 flex=1,
             ),
         ),
-        muted("A journal column is about 89 mm wide, and a page 180 mm. Text stays editable in SVG."),
+        muted(
+            "A journal column is about 89 mm wide, and a page 180 mm. Text stays editable in SVG and PDF. "
+            "PDF opens the print dialog: choose Save as PDF there."
+        ),
         row(
             button("SVG", "export-svg", symbol="download"),
             button("PNG", "export-png", symbol="download"),
+            button("PDF", "export-pdf", symbol="download"),
             button("Source data", "export-data", symbol="table", variant="default"),
         ),
     )
-    return dmc.Modal(content, id="export-dialog", title="Export this figure", size=480)
+    return dmc.Modal(content, id="export-dialog", title="Export this figure", size=500)
 
 
 clientside_callback(
     ClientsideFunction("dtu", "exportFigure"),
-    [Input(f"export-{kind}", "n_clicks") for kind in ("svg", "png", "data")],
+    [Input(f"export-{kind}", "n_clicks") for kind in ("svg", "png", "pdf", "data")],
     [State(f"export-{name}", "value") for name in ("width", "height", "dpi")],
     prevent_initial_call=True,
 )

@@ -13,7 +13,10 @@ from dash.development.base_component import Component
 from app.components.actions import Action, action, action_button, calls
 from app.components.layout import card, file_size, icon, muted, table
 from backend.context import Context
+from backend.jobs.apart import FIRST_LOOK, read_apart
 from backend.services import items, uploads
+from dtu_engine.errors import InputError
+from dtu_engine.evaluation.results import fitting_files
 
 STUDY_FILES = (
     "BAM, FASTQ, count tables, or salmon, kallisto or nf-core output, with any sample sheet and GTF. Zipped or not."
@@ -106,7 +109,11 @@ def file_choice(
     if chosen in paths or fits is None:
         return paths, chosen if chosen in paths else None
     whole = [file for file in files if file.complete][:_MOST_PEEKED]
-    likely = [file.path for file in whole if fits(context.config.uploads_dir / file.id)]
+    stored = {file.path: context.config.uploads_dir / file.id for file in whole}
+    try:
+        likely = read_apart(FIRST_LOOK, fitting_files, fits, stored) if stored else []
+    except InputError:  # The job will say what is wrong with them.
+        likely = []
     return paths, likely[0] if len(likely) == 1 else None
 
 

@@ -121,7 +121,11 @@ def _facets(
             if table.loc[table["stratum"] == stratum, "tpr"].isna().all():
                 text += "<br>no true change: every call is false"
             titles.append(place | {"text": text, "showarrow": False})
-    return axes, layout | {"annotations": titles, "margin": {"t": 44}}
+    return axes, layout | {
+        "annotations": titles,
+        "margin": {"t": 44},
+        "meta": {"panels": {"count": len(strata), "shared": True}},
+    }
 
 
 def _line(axes: dict[str, str], x: tuple[float, float], y: tuple[float, float]) -> dict[str, Any]:

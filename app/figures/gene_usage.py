@@ -249,21 +249,41 @@ def _courses_figure(gene: Gene, features: list[int], measure: Measure) -> go.Fig
 
 def detail_figure(gene: Gene, feature: int) -> go.Figure:
     """One feature's usage and count, and the gene's total beside them, so that neither is taken for the other."""
-    name, q_value = short(gene.feature_labels[feature], 26), gene.features["q_value"].iat[feature]
-    name = f"{capital(gene.noun)} {name}" if len(name) <= 5 else name
+    name, q_value = _name(gene, feature), gene.features["q_value"].iat[feature]
     usage_error, count_error = (
         None if error is None else error[feature] for error in (gene.usage_error, gene.normalised_error)
-    )
-    level_q = (
-        gene.row["expression_q_value"] if gene.of_usage else gene.row["q_value"] if gene.kind == "gene" else np.nan
     )
     panels = [
         _Panel(name, q_value if gene.of_usage else np.nan, usage_title(gene), gene.usage[feature], usage_error),
         _Panel(name, np.nan if gene.of_usage else q_value, "Normalised count", gene.normalised[feature], count_error),
-        _Panel(f"{short(gene.label, 18)}, total", level_q, "Expression (normalised count)", gene.level),
+        _expression_panel(gene),
     ]
     panels = panels[2:] if gene.kind == "gene" else panels if gene.of_usage else [panels[1], panels[0], panels[2]]
     return _panels_figure(gene, panels)
+
+
+def summary_figure(gene: Gene) -> go.Figure:
+    """The usage of the features that change most, beside the gene's expression."""
+    if gene.kind == "gene" or not gene.of_usage:
+        return detail_figure(gene, gene.top_feature)
+    others = [at for at in most_changed(gene, list(range(len(gene.features)))) if at != gene.top_feature]
+    shown = [gene.top_feature, *others[:1], *(at for at in others[1:2] if gene.feature_hits[at])]
+    q_values, errors = gene.features["q_value"].to_numpy(), gene.usage_error
+    panels = [
+        _Panel(_name(gene, at), q_values[at], usage_title(gene), gene.usage[at], None if errors is None else errors[at])
+        for at in shown
+    ]
+    return _panels_figure(gene, [*panels, _expression_panel(gene)])
+
+
+def _name(gene: Gene, feature: int) -> str:
+    name = short(gene.feature_labels[feature], 26)
+    return f"{capital(gene.noun)} {name}" if len(name) <= 5 else name
+
+
+def _expression_panel(gene: Gene) -> _Panel:
+    q = gene.row["expression_q_value"] if gene.of_usage else gene.row["q_value"] if gene.kind == "gene" else np.nan
+    return _Panel(f"{short(gene.label, 18)}, total", q, "Expression (normalised count)", gene.level)
 
 
 def _panels_figure(gene: Gene, panels: list[_Panel]) -> go.Figure:
@@ -283,11 +303,10 @@ def _panels_figure(gene: Gene, panels: list[_Panel]) -> go.Figure:
         look = {"tickformat": ".3~%" if is_share else ",~r", "rangemode": "tozero", "anchor": f"x{number}", "nticks": 7}
         layout[f"yaxis{number}"] = {"title": {"text": title, "font": {"size": 13}, "standoff": 4}, **look}
         note = f"<span style='color:{MUTED}'>{' ' if np.isnan(q) else escape(q_text(q))}</span>"
-        above = {"xref": f"x{number} domain", "x": 0.5, "yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 4}
-        headings.append(above | {"text": f"<b>{heading}</b><br>{note}", "showarrow": False})
-    return figure(
-        traces, **layout, annotations=headings, height=340, margin={"t": 48}, legend={"y": -0.22, "yanchor": "top"}
-    )
+        above = {"xref": f"x{number} domain", "x": 0.5, "yref": f"y{number} domain", "y": 1, "yanchor": "bottom"}
+        headings.append(above | {"text": f"<b>{heading}</b><br>{note}", "showarrow": False, "yshift": 4})
+    below, meta = {"yref": "container", "y": 0, "yanchor": "bottom"}, {"panels": {"count": len(panels)}}
+    return figure(traces, **layout, annotations=headings, height=340, margin={"t": 48}, legend=below, meta=meta)
 
 
 def _panel(

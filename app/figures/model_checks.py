@@ -119,7 +119,7 @@ def _logs(values: pd.Series) -> np.ndarray:
 def _cloud(table: pd.DataFrame, x: str, y: str, name: str, log_x: bool = True) -> Trace:
     shown = table.take(thinned(_logs(table[x]) if log_x else table[x].to_numpy(), _logs(table[y])))
     marks = {"type": "scatter", "mode": "markers", "name": name, "x": single(shown[x]), "y": single(shown[y])}
-    hover = {"hovertext": [escape(id[:80]) for id in shown["feature_id"].tolist()], "hoverinfo": "text"}
+    hover = {"hovertext": [escape(id[:80]) for id in shown["name"].tolist()], "hoverinfo": "text"}
     return (
         marks
         | hover

@@ -23,6 +23,8 @@ from dtu_engine.views.samples import row_z_scores
 
 # Purple and brown stay apart for colour-blind readers, and no early condition has either colour.
 _Z_SCALE = [[0, "#7f3b08"], [0.25, "#d8b08a"], [0.5, "#f7f7f7"], [0.75, "#a99fcc"], [1, "#43197a"]]
+_MOST_MEASURED = 50_000
+"""Up to this many cells, the pointer shows each as it was measured, and not just as it is drawn."""
 _TOO_LITTLE = "There is too little variation between samples to draw this."
 
 
@@ -165,15 +167,12 @@ def distance_figure(distances: pd.DataFrame, design: Design) -> go.Figure:
         "colorscale": scale,
         "colorbar": {"title": {"text": "Distance", "side": "right"}},
     }
-    cells |= {
-        "text": [[f"{row} and {column}" for column in names] for row in names],
-        "hovertemplate": "%{text}: %{z:.3g}<extra></extra>",
-    }
+    cells["hovertemplate"] = "%{y} and %{x}: %{z:.3g}<extra></extra>"
     return _heat_map(cells, names, distances.index, design, 300 if len(names) <= 24 else 420, 36)
 
 
 def gene_heat_map(table: pd.DataFrame, design: Design, of_usage: bool, scaled: bool) -> go.Figure:
-    """Rows indexed by gene and label, by samples; `customdata` holds the genes.
+    """Rows indexed by gene and label, by samples; `meta.rows` holds the genes.
 
     `scaled` shows each row's z-scores.
     """
@@ -188,19 +187,12 @@ def gene_heat_map(table: pd.DataFrame, design: Design, of_usage: bool, scaled: b
     if scaled:
         cells = {"z": single(row_z_scores(values)), "colorscale": _Z_SCALE, "zmin": -2, "zmax": 2}
         cells["colorbar"] = {"title": {"text": f"{what}, z-score", "side": "right"}}
-    rows, samples = (
-        [short(label, 36) for label in table.index.get_level_values("label")],
-        [short(name) for name in table.columns],
-    )
-    form = ".1%" if of_usage else ",.0f"
-    cells["hovertext"] = [
-        [f"{row}<br>{sample}: {value:{form}}" for sample, value in zip(samples, own, strict=True)]
-        for row, own in zip(rows, raw.tolist(), strict=True)
-    ]
-    cells |= {
-        "hoverinfo": "text",
-        "customdata": [[id] * len(samples) for id in table.index.get_level_values("gene_id")],
-    }
+    rows = [short(label, 36) for label in table.index.get_level_values("label")]
+    value = "%{z:.2f}"
+    if raw.size <= _MOST_MEASURED:
+        cells["text"], value = raw.round(3).tolist(), f"%{{text:{'.1%' if of_usage else ',.0f'}}}"
+    cells["hovertemplate"] = f"%{{y}}<br>%{{x}}: {value}<extra></extra>"
+    cells["meta"] = {"rows": table.index.get_level_values("gene_id").tolist()}
     return _heat_map(cells, rows, table.columns, design, max(row_pixels(len(rows)) * len(rows), 66), 60)
 
 

@@ -51,7 +51,7 @@ pio.templates["dtu"] = {
         "colorway": PALETTE,
         "colorscale": {"sequential": SEQUENTIAL, "diverging": DIVERGING},
         "margin": {"l": 56, "r": 24, "t": 32, "b": 48},
-        "xaxis": _AXIS | {"showgrid": False},
+        "xaxis": _AXIS | {"showgrid": False, "autotickangles": [0, -90]},
         "yaxis": _AXIS,
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "itemsizing": "constant"},
         "hovermode": "closest",

@@ -1,26 +1,32 @@
 """Drawing figures without a page. Figures are plotly's, which only a browser can draw, so kaleido drives Chrome."""
 
 import asyncio
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
+from app.scripts import STATIC
 from dtu_engine.errors import InputError
 
+_DPI = 300
+_SCRIPTS = (STATIC / "figures.js", Path(__file__).with_name("kaleido.js"))
 _WAY_OUT = "The format 'html' needs no browser here, and its camera button saves an SVG."
 
 
 def check_browser() -> None:
     """Raise InputError unless a figure can be drawn, by starting the browser once."""
-    draw([])
+    draw([], "svg", 0)
 
 
-def draw(figures: list[dict[str, Any]], **options: Any) -> list[bytes]:
-    """One browser draws them all, each at the size in its layout. `options` are kaleido's."""
+def draw(pages: Sequence[dict[str, Any]], format: str, width_mm: float) -> list[bytes]:
+    """One browser draws them all, as `svg`, `png` or `pdf`. See kaleido.js."""
+    figures = [{"data": [], "layout": {"meta": {"page": page, "millimetres": width_mm, "dpi": _DPI}}} for page in pages]
     with ThreadPoolExecutor(1) as pool:  # The caller's thread may have an event loop of its own.
-        return pool.submit(asyncio.run, _in_browser(figures, options)).result()
+        return pool.submit(asyncio.run, _in_browser(figures, format)).result()
 
 
-async def _in_browser(figures: list[dict[str, Any]], options: dict[str, Any]) -> list[bytes]:
+async def _in_browser(figures: list[dict[str, Any]], format: str) -> list[bytes]:
     try:
         import kaleido
         from kaleido.errors import BrowserClosedError, BrowserFailedError, ChromeNotFoundError
@@ -28,11 +34,9 @@ async def _in_browser(figures: list[dict[str, Any]], options: dict[str, Any]) ->
         raise InputError(f"Figures need kaleido: pip install kaleido. {_WAY_OUT}") from None
     try:
         # By default kaleido would fetch MathJax from the internet. With no tab it only shows that the browser starts.
-        async with kaleido.Kaleido(n=1 if figures else 0, mathjax=False) as browser:
-            sizes = [{side: figure["layout"][side] for side in ("width", "height")} for figure in figures]
-            return [
-                await browser.calc_fig(each, opts=size | options) for each, size in zip(figures, sizes, strict=True)
-            ]
+        page = kaleido.PageGenerator(mathjax=False, others=[(script.as_uri(), "utf-8") for script in _SCRIPTS])
+        async with kaleido.Kaleido(n=1 if figures else 0, page_generator=page) as browser:
+            return [await browser.calc_fig(figure, opts={"format": format}) for figure in figures]
     except ChromeNotFoundError:
         raise InputError(
             f"Figures need Chrome or Chromium. Install one, or fetch a copy with kaleido_get_chrome. {_WAY_OUT}"

@@ -16,6 +16,7 @@ from plotly.offline import get_plotlyjs
 from app import exhibits, switch_exhibits
 from app.quality_exhibits import quality_exhibits
 from app.report.figure import gene_exhibits
+from app.scripts import STATIC
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.inputs import Inputs
 from dtu_engine.proteins.files import ProteinFiles
@@ -23,7 +24,8 @@ from dtu_engine.reliability.options import Findings
 from dtu_engine.result import Result
 from dtu_engine.results.file import ResultFile, open_result
 from dtu_engine.results.gene import load_gene
-from dtu_engine.results.plots import PlotQuery, has_usage_maps
+from dtu_engine.results.names import feature_names
+from dtu_engine.results.plots import PlotQuery, has_usage_maps, top_features
 from dtu_engine.results.repeat import command_line
 from dtu_engine.results.rows import Thresholds, finest_level, has_tests, hit_rows
 from dtu_engine.results.store import write_result
@@ -111,6 +113,7 @@ def render_report(
         command=command,
         settings=record.settings.model_dump_json(indent=2),
         plotly=Markup(get_plotlyjs()),
+        drawing=Markup((STATIC / "figures.js").read_text("utf-8")),
     )
 
 
@@ -120,12 +123,13 @@ def _contrast(result: ResultFile, thresholds: Thresholds, genes: int, tracks: Tr
     figures = [exhibits.volcano(result, level, thresholds), exhibits.p_values(result, query)] if tested else []
     figures += [exhibits.headline_plot(result, thresholds), exhibits.fate(result, query)]
     best = result.table("genes", thresholds.contrast).take(hit_rows(result, "genes", thresholds)[:_LISTED_GENES])
+    tops = feature_names(result).take(top_features(result, thresholds.contrast, best.index.to_numpy()))
     return {
         "summary": summarise(result, thresholds),
         "tested": tested,
         "figures": figures,
         "switches": switch_exhibits.for_report(result, thresholds),
-        "best": best.to_dict("records"),
+        "best": best.assign(top_feature=tops.to_numpy()).to_dict("records"),
         "genes": [_gene(load_gene(result, id, thresholds), thresholds, tracks) for id in best["gene_id"][:genes]],
     }
 

@@ -1,22 +1,26 @@
 """A gene's figure as a file, for the command line and REST. The format `html` leaves the drawing to its reader."""
 
-import re
-import struct
-import zlib
+import io
+import json
 from collections.abc import Sequence
+from typing import Any, Literal
 
 import plotly.io as pio
+from plotly.offline import get_plotlyjs
 
 from app import exhibits
+from app.figures.gene_usage import summary_figure
 from app.report.browser import draw
+from app.scripts import STATIC
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sashimi import Sashimi
 
-_MM_PER_INCH = 25.4
-_PIXELS_PER_MM = 96 / _MM_PER_INCH / 0.72
-"""As in static/export.js: drawn this large, 13-pixel text prints at 7 points."""
-_DPI = 300
-_USUAL_HEIGHT = 400
+Layout = Literal["structure", "summary"]
+Page = dict[str, Any]
+"""`figures` from top to bottom, under a `title`, for static/figures.js."""
+
+_HTML = """<!DOCTYPE html><meta charset="utf-8"><script>window.PlotlyConfig = {{}};</script><body>
+<script>{plotly}</script><script>{figures}</script><script>dtuFigures.show({pages}, {width});</script>"""
 
 
 def gene_exhibits(gene: Gene, sashimi: Sashimi | None) -> list[exhibits.Exhibit]:
@@ -29,28 +33,35 @@ def gene_exhibits(gene: Gene, sashimi: Sashimi | None) -> list[exhibits.Exhibit]
     return [detail]
 
 
-def gene_figure_files(genes: Sequence[tuple[Gene, Sashimi | None]], format: str, width_mm: float) -> list[bytes]:
-    """The first figure of each gene's page as `svg`, `png` (300 dpi) or `html`. One browser draws them all."""
-    width = round(width_mm * _PIXELS_PER_MM)
-    figures = [gene_exhibits(gene, sashimi)[0].figure.to_dict() for gene, sashimi in genes]
-    for figure in figures:
-        figure["layout"] = {"height": _USUAL_HEIGHT} | figure["layout"] | {"width": width}
+def gene_page(gene: Gene, sashimi: Sashimi | None, layout: Layout) -> Page:
+    """The first figure of the gene's page or, as a `summary`, its structure, usage and expression together."""
+    if layout == "structure":
+        figures, title = [gene_exhibits(gene, sashimi)[0].figure], ""
+    else:
+        structure = [] if gene.extent is None else [exhibits.gene_model(gene, sashimi).figure]
+        figures, title = [*structure, summary_figure(gene)], f"{gene.label}: {gene.contrast.name}"
+    return {"figures": [json.loads(pio.to_json(figure, validate=False)) for figure in figures], "title": title}
+
+
+def figure_files(pages: Sequence[Page], format: str, width_mm: float) -> list[bytes]:
+    """Each page as `svg`, `png`, `pdf` or `html`. One browser draws them all."""
+    return [_html([page], width_mm) for page in pages] if format == "html" else draw(pages, format, width_mm)
+
+
+def one_file(pages: Sequence[Page], format: str, width_mm: float) -> bytes:
+    """All pages in one `pdf` or `html`."""
     if format == "html":
-        saving = {"toImageButtonOptions": {"format": "svg"}, "modeBarButtons": [["toImage"]], "displayModeBar": True}
-        return [pio.to_html(each, config=saving | {"displaylogo": False}, validate=False).encode() for each in figures]
-    if format == "png":
-        scale = width_mm / _MM_PER_INCH * _DPI / width
-        return [_with_resolution(png) for png in draw(figures, format="png", scale=scale)]
-    drawn = zip(draw(figures, format="svg"), figures, strict=True)
-    return [_in_millimetres(svg, width_mm, figure["layout"]["height"] / _PIXELS_PER_MM) for svg, figure in drawn]
+        return _html(pages, width_mm)
+    from pypdf import PdfWriter
+
+    book = PdfWriter()
+    for page, content in zip(pages, draw(pages, "pdf", width_mm), strict=True):
+        book.append(io.BytesIO(content), outline_item=page["title"] or None)
+    book.write(file := io.BytesIO())
+    return file.getvalue()
 
 
-def _in_millimetres(svg: bytes, width: float, height: float) -> bytes:
-    return re.sub(rb'width="\d+" height="\d+"', f'width="{width:g}mm" height="{height:.1f}mm"'.encode(), svg, count=1)
-
-
-def _with_resolution(png: bytes) -> bytes:
-    """Journals check the pHYs chunk, which may follow the 33 bytes of the header."""
-    per_metre = round(_DPI * 1000 / _MM_PER_INCH)
-    chunk = b"pHYs" + struct.pack(">IIB", per_metre, per_metre, 1)
-    return png[:33] + struct.pack(">I", 9) + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:]
+def _html(pages: Sequence[Page], width_mm: float) -> bytes:
+    scripts = {"plotly": get_plotlyjs(), "figures": (STATIC / "figures.js").read_text("utf-8")}
+    # No label may close the script element that holds it.
+    return _HTML.format(**scripts, pages=json.dumps(pages).replace("<", "\\u003c"), width=width_mm).encode()

@@ -17,6 +17,7 @@ FEWEST_ROWS = 100
 OUTLIER_RATIO = 1.8
 """A sample's distance to its nearest one, over that of the median sample."""
 _MOST_NAMED = 5
+_MOST_LANDMARKS = 250
 
 
 def check_samples(
@@ -32,7 +33,7 @@ def check_samples(
     if of_usage:
         measures["usage"] = stable_usage(measured_usage(counts)[1])
     adjusted = {name: _without_covariates(values, design) for name, values in measures.items()}
-    distances = {name: _distances(values) for name, values in adjusted.items()}
+    distances = {name: _distances(values, design) for name, values in adjusted.items()}
     distant = {name: _distant(distances[name], values, design) for name, values in measures.items()}
     sizes = pd.Series(np.ones(len(counts.values)) @ counts.values, design.samples.index)
     depths = sizes / sizes.median()
@@ -108,12 +109,19 @@ def _swaps(values: np.ndarray, outliers: Mapping[str, float], design: Design) ->
     return {design.samples.index[sample]: design.groups[group] for sample, group in sorted(found.items())}
 
 
-def _distances(values: np.ndarray) -> np.ndarray | None:
-    """Between samples, NaN on the diagonal."""
+def _landmarks(design: Design) -> np.ndarray:
+    """The samples that distances are measured to: all, or of a large group as many as stand for it, evenly chosen."""
+    step = -(-np.bincount(design.group_index) // _MOST_LANDMARKS)[design.group_index]
+    return np.flatnonzero(pd.Series(design.group_index).groupby(design.group_index).cumcount() % step == 0)
+
+
+def _distances(values: np.ndarray, design: Design) -> np.ndarray | None:
+    """Samples by `_landmarks`; NaN from a sample to itself."""
     if len(values) < FEWEST_ROWS:
         return None
-    distances = sample_distances(values)
-    np.fill_diagonal(distances, np.nan)
+    landmarks = _landmarks(design)
+    distances = sample_distances(values, landmarks)
+    distances[landmarks, np.arange(len(landmarks))] = np.nan
     return distances
 
 
@@ -126,7 +134,7 @@ def _distant(distances: np.ndarray | None, values: np.ndarray, design: Design) -
     far = (nearest > OUTLIER_RATIO * usual) & (usual > 1e-3)  # Among copies, any distance would stand out.
     if far.any() and design.covariates:
         # Removing a donor's effect passes half of one sample's oddity to its partner, so plain distances must agree.
-        plain = np.sort(sample_distances(values), axis=1)[:, 1]
+        plain = np.nanmin(_distances(values, design), axis=1)  # type: ignore[arg-type]
         far &= plain > 1.3 * np.median(plain)
     return dict(zip(design.samples.index[far], nearest[far] / usual, strict=True))
 
@@ -136,8 +144,9 @@ def _strays(distances: np.ndarray | None, outlying: np.ndarray, design: Design) 
     if distances is None or design.smallest_group < FEWEST_REPLICATES:
         return {}
     # An outlier does not stand for its group: the others would all seem far from home.
-    to_others = pd.DataFrame(np.where(outlying[:, None], np.nan, distances))
-    to_group = to_others.groupby(design.group_index).median().to_numpy().T
+    landmarks = _landmarks(design)
+    to_others = pd.DataFrame(np.where(outlying[landmarks, None], np.nan, distances.T))
+    to_group = to_others.groupby(design.group_index[landmarks]).median().to_numpy().T
     own = to_group[design.members > 0]
     strays = np.flatnonzero(to_group.min(axis=1) < 0.75 * own)
     return {design.samples.index[sample]: design.groups[to_group[sample].argmin()] for sample in strays}

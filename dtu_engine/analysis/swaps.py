@@ -20,6 +20,8 @@ HOME = 0.25
 """With the suspects' labels changed, they and `SETTLED` of all samples must be this near to their groups."""
 SETTLED = 0.9
 _MOST_ROWS = 3000
+_MOST_GROUPS = 8
+"""Up to this many, every pair of groups is looked at."""
 
 
 def places(values: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -56,12 +58,21 @@ def _strays(values: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.zeros(len(second), bool)
 
 
+def _near_pairs(values: np.ndarray, groups: np.ndarray, large: list[int]) -> list[tuple[int, int]]:
+    """Each sample's group, with the other group whose mean is nearest to that sample."""
+    means = np.column_stack([values[:, groups == group].mean(axis=1) for group in large])
+    remoteness = (means**2).sum(axis=0) - 2 * values.T @ means
+    remoteness[groups[:, None] == np.array(large)] = np.inf
+    pairs = zip(groups.tolist(), np.array(large)[remoteness.argmin(axis=1)].tolist(), strict=True)
+    return sorted({(min(pair), max(pair)) for pair in pairs if pair[0] in large})
+
+
 def swapped(values: np.ndarray, groups: np.ndarray) -> dict[int, int]:
     """By column, the group that a mislabelled sample belongs to. `groups` holds each column's; −1 leaves it out."""
     values = values[np.argsort(-values.var(axis=1), kind="stable")[:_MOST_ROWS]].astype(np.float32)
     large = np.flatnonzero(np.bincount(groups[groups >= 0]) >= 2).tolist()
     likely: dict[int, list[int]] = {}
-    for pair in combinations(large, 2):
+    for pair in combinations(large, 2) if len(large) <= _MOST_GROUPS else _near_pairs(values, groups, large):
         columns = np.flatnonzero(np.isin(groups, pair))
         for column in columns[_strays(values[:, columns], groups[columns] == pair[1])].tolist():
             likely.setdefault(column, []).append(sum(pair) - groups[column])

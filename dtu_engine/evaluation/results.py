@@ -1,7 +1,7 @@
 """Result tables to score: ours, other splicing tools', iCOBRA's, and any with IDs and p-values or scores."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +74,10 @@ def peek_unless_results(path: Path, expect: tuple[str, ...]) -> Table | None:
     except InputError:
         return None
     return None if has_results else table
+
+
+def fitting_files(fits: Callable[[Path], bool], files: Mapping[str, Path]) -> list[str]:
+    return [name for name, path in files.items() if fits(path)]
 
 
 def is_truth(path: Path) -> bool:

@@ -109,9 +109,12 @@ def _isoforms(result: ResultFile, gene: int) -> list[Isoform]:
     return result.switches.isoforms.filled_in(isoforms) if result.switches else isoforms
 
 
-def neighbours(result: ResultFile, gene_id: str, thresholds: Thresholds) -> Neighbours:
-    """From a gene that is no hit, the next one is the best hit. Without hits, the steps go through all genes."""
-    best, ids = hit_rows(result, "genes", thresholds), result.table("genes")["gene_id"]
+def neighbours(result: ResultFile, gene_id: str, thresholds: Thresholds, among: np.ndarray | None = None) -> Neighbours:
+    """Among the hits, or among these rows. From a gene that is not one of them, the next is their first.
+
+    If there are none, the steps go through all genes.
+    """
+    best, ids = hit_rows(result, "genes", thresholds) if among is None else among, result.table("genes")["gene_id"]
     order = best if len(best) else select_rows(result, "genes", RowFilter(**dict(thresholds)))
     found = np.flatnonzero(order == gene_row(result, gene_id))
     at = int(found[0]) if len(found) else -1

@@ -5,6 +5,7 @@ Volcano, MA and expression-against-usage plots show the gene and feature tables 
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,12 +15,12 @@ from pydantic import Field
 from dtu_engine.errors import InputError, listing
 from dtu_engine.results.file import Level, ResultFile
 from dtu_engine.results.gene import load_gene
+from dtu_engine.results.names import feature_labels, gene_labels
 from dtu_engine.results.quality import coverage_table, quality_table
-from dtu_engine.results.rows import Thresholds, hit_rows, hits
-from dtu_engine.results.search import find_gene, gene_labels
+from dtu_engine.results.rows import BLOCK_VALUES, Thresholds, hit_rows, hits
+from dtu_engine.results.search import find_gene
 from dtu_engine.views import outcomes
 from dtu_engine.views import samples as maps
-from dtu_engine.views.gene import without_gene
 
 Basis = Literal["usage", "expression"]
 
@@ -109,9 +110,23 @@ def has_usage_maps(result: ResultFile) -> bool:
     return len(result.part("usage_rows")) > 0
 
 
-def _stabilised(result: ResultFile, basis: Basis) -> np.ndarray:
-    transform = maps.stable_usage if basis == "usage" else maps.stable_expression
-    return result.cached(("stabilised", basis), lambda: transform(result.part(basis)))
+def _most_variable(result: ResultFile, basis: Basis) -> tuple[np.ndarray, np.ndarray]:
+    """Those rows of the stored matrix, and their stabilised values."""
+
+    def choose() -> tuple[np.ndarray, np.ndarray]:
+        values, transform = result.part(basis), maps.stable_usage if basis == "usage" else maps.stable_expression
+        step = max(BLOCK_VALUES // values.shape[1], 1)
+        spread = [maps.spread(transform(values[first : first + step])) for first in range(0, len(values), step)]
+        rows = maps.highest(np.concatenate([*spread, []]), maps.MAP_ROWS)
+        return rows, transform(values[rows])
+
+    return result.cached(("most variable", basis), choose)
+
+
+def some_samples(result: ResultFile, most: int | None) -> np.ndarray:
+    """The positions of all samples, or of `most` that are spread evenly over the groups."""
+    order = np.argsort(result.design.group_index, kind="stable")
+    return np.sort(order[np.linspace(0, len(order) - 1, min(most or len(order), len(order))).round().astype(int)])
 
 
 def _row_names(result: ResultFile, basis: Basis, rows: np.ndarray) -> pd.DataFrame:
@@ -120,22 +135,16 @@ def _row_names(result: ResultFile, basis: Basis, rows: np.ndarray) -> pd.DataFra
         genes = result.table("genes").take(rows)
         return pd.DataFrame({"gene_id": genes["gene_id"].array, "label": gene_labels(genes).array})
     features = result.table("features").take(result.part("usage_rows")[rows])
-    return pd.DataFrame({"gene_id": features["gene_id"].array, "label": feature_labels(features)})
-
-
-def feature_labels(features: pd.DataFrame) -> list[str]:
-    """As short as tells a feature apart: `ABI1 E005`, `ABI1 ENST00000376142`, or the ID alone without a symbol."""
-    labels = []
-    for gene, gene_id, id in zip(
-        gene_labels(features).tolist(), features["gene_id"].tolist(), features["feature_id"].tolist(), strict=True
-    ):
-        own, short = without_gene(id, gene_id), gene if len(gene) <= 20 else re.sub(r"\+.+", "+…", gene)
-        labels.append(gene if id == gene_id else id if gene == gene_id and own == id else f"{short} {own}")
-    return labels
+    return pd.DataFrame({"gene_id": features["gene_id"].array, "label": feature_labels(result, features)})
 
 
 def _components(result: ResultFile, basis: Basis) -> maps.Components:
-    return result.cached(("components", basis), lambda: maps.principal_components(_stabilised(result, basis)))
+    def find() -> maps.Components:
+        rows, values = _most_variable(result, basis)
+        components = maps.principal_components(values)
+        return replace(components, rows=rows[components.rows])
+
+    return result.cached(("components", basis), find)
 
 
 def _component_names(components: maps.Components) -> list[str]:
@@ -158,27 +167,29 @@ def loadings(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
     return pd.concat([_row_names(result, query.basis, components.rows), weights], axis=1)
 
 
-def distances(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
+def distances(result: ResultFile, query: PlotQuery, most: int | None = None) -> pd.DataFrame:
     """Samples by samples, in clustered order."""
-    matrix = result.cached(("distances", query.basis), lambda: maps.sample_distances(_stabilised(result, query.basis)))
-    order, names = maps.cluster_order(matrix), _sample_index(result)
+    shown = some_samples(result, most)
+    matrix = maps.sample_distances(_most_variable(result, query.basis)[1][:, shown])
+    order, names = maps.sample_order(matrix), _sample_index(result)[shown]
     return pd.DataFrame(matrix, names, names.tolist()).iloc[order, order]
 
 
-def densities(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
+def densities(result: ResultFile, query: PlotQuery, most: int | None = None) -> pd.DataFrame:
     """Per sample, the density of usage, or of log10 normalised counts of the genes that have reads."""
 
     def estimate() -> pd.DataFrame:
-        values = result.part(query.basis)
+        shown = some_samples(result, most)
+        values = result.part(query.basis)[:, shown]
         if query.basis == "usage":
             grid, density = maps.densities(values, 0, 1)
         else:
             logs = np.log10(np.where(values > 0, values, np.nan))
             grid, density = maps.densities(logs, -1, max(float(np.nanmax(logs)) + 0.3, 1))
         index = pd.Index(grid, name="usage" if query.basis == "usage" else "log10_normalised_count")
-        return pd.DataFrame(density, index, result.design.samples.index.tolist())
+        return pd.DataFrame(density, index, result.design.samples.index[shown].tolist())
 
-    return result.cached(("densities", query.basis), estimate)
+    return result.cached(("densities", query.basis, most), estimate)
 
 
 def pair(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
@@ -226,7 +237,7 @@ def heat_map(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
     values, labels = result.part("expression")[rows].astype(np.float64), gene_labels(genes).tolist()
     if query.basis == "usage":
         tops = top_features(result, query.contrast, rows)
-        labels = feature_labels(result.table("features").take(tops))
+        labels = feature_labels(result, result.table("features").take(tops))
         for at, (row, position) in enumerate(zip(rows, tops - result.gene_offsets[rows], strict=True)):
             values[at] = result.counts(row).usage()[position]
     index = pd.MultiIndex.from_arrays([genes["gene_id"].tolist(), labels], names=["gene_id", "label"])

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from dtu_engine.errors import UnknownName
 from dtu_engine.results.file import Level, ResultFile
+from dtu_engine.results.names import feature_names
 
 _REGION = re.compile(r"([^\s:]+):\s*([\d,]{1,15})(?:\s*(?:-|–|\.\.)\s*([\d,]{1,15}))?")
 _VERSION = r"\.\d+$"
@@ -17,11 +18,6 @@ class Match(BaseModel):
     gene_id: str
     gene_name: str | None
     q_value: float | None
-
-
-def gene_labels(genes: pd.DataFrame) -> pd.Series:
-    """The symbol where there is one, else the ID."""
-    return genes["gene_name"].astype("str").fillna("").replace("", None).fillna(genes["gene_id"])
 
 
 def _lowered(result: ResultFile, level: Level, column: str) -> pd.Series:
@@ -84,6 +80,8 @@ def matches(result: ResultFile, level: Level, text: str) -> np.ndarray:
     if level == "features" or not genes.any():
         for column in result.table("features").columns.intersection(["feature_id", "feature_name"]):
             features |= _contains(result, "features", column, text)
+        if result.record.feature_kind in ("transcript", "event"):
+            features |= feature_names(result).str.contains(text, case=False, regex=False).to_numpy(bool)
     if re.search(_VERSION, text) and not (genes.any() or features.any()):
         genes, features = _in_any_version(result, "genes", text), _in_any_version(result, "features", text)
     if level == "features":

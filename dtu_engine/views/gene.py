@@ -19,6 +19,16 @@ def without_gene(feature_id: str, gene_id: str) -> str:
     return feature_id.removeprefix(f"{gene_id}:").removeprefix(f"{gene_id};")
 
 
+def event_names(features: pd.DataFrame, kind: FeatureKind) -> pd.Series | None:
+    """SE1, SE2, RI1...: each event's type and its number among those of its gene. None for other features."""
+    if kind != "event" or "feature_type" not in features:
+        return None
+    types = features["feature_type"].astype("str").fillna("Event")
+    number = types.groupby([features["gene_id"], types], sort=False, observed=True).cumcount() + 1
+    # A5 with the number 1 must not read as A51.
+    return types.str.replace(r"(\d)$", r"\1SS", regex=True) + number.astype("str")
+
+
 @dataclass(frozen=True)
 class Domain:
     """Or another part of a protein. Residues are counted from 1."""
@@ -123,7 +133,9 @@ class Gene:
 
     @cached_property
     def feature_labels(self) -> list[str]:
-        """Short names: an isoform's name, or a bin's ID without that of the gene."""
+        """Short names: an isoform's name, an event's type and number, or a bin's ID without that of the gene."""
+        if (events := event_names(self.features, self.kind)) is not None:
+            return events.tolist()
         names = {isoform.id: isoform.name for isoform in self.isoforms}
         labels = [
             name or names.get(id) or without_gene(id, self.row["gene_id"])
@@ -242,6 +254,7 @@ class Gene:
             "total": self.totals.ravel(),
             "usage": self.usage.ravel(),
             "gene_normalised_count": np.tile(self.level, features),
+            "label": np.repeat(self.feature_labels, samples),
         }
         return pd.DataFrame(
             columns if self.variance is None else columns | {"bootstrap_variance": self.variance.ravel()}

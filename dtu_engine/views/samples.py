@@ -12,6 +12,8 @@ MIN_READS_FOR_USAGE = 10
 MAP_ROWS = 1000
 """PCA and distances use this many of the most variable rows."""
 _USAGE_ROWS = 20_000
+_MOST_ORDERED = 250
+"""Beyond this many leaves, finding their best order takes too long."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Components:
     """Those rows by components; each column has unit length."""
 
 
-def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
     """The positions of the `count` highest scores, best first, and the earlier of equal ones."""
     rows = np.flatnonzero(scores >= (np.sort(scores)[-count] if count < len(scores) else -np.inf))
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
@@ -39,7 +41,7 @@ def measured_usage(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
         own, total = counts.values[rows].mean(axis=1), counts.totals(rows).mean(axis=1)
         depth[rows] = np.where(total >= MIN_READS_FOR_USAGE, np.minimum(own, total - own), 0)
     least = MIN_READS_FOR_USAGE if np.count_nonzero(depth >= MIN_READS_FOR_USAGE) >= 200 else 1
-    best = np.sort(_highest(depth, min(_USAGE_ROWS, int(np.count_nonzero(depth >= least)))))
+    best = np.sort(highest(depth, min(_USAGE_ROWS, int(np.count_nonzero(depth >= least)))))
     return best, np.where(counts.totals(best) >= MIN_READS_FOR_USAGE, counts.usage(best), np.nan)
 
 
@@ -54,10 +56,15 @@ def stable_expression(normalised: np.ndarray) -> np.ndarray:
     return np.log2(normalised + MIN_READS_FOR_USAGE)
 
 
-def _most_variable(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spread(values: np.ndarray) -> np.ndarray:
+    """Each row's sum of squares around its mean."""
     # Products, because numpy's reductions along a few columns are several times slower.
-    spread = values - (values @ np.ones(values.shape[1], values.dtype) / values.shape[1])[:, None]
-    rows = _highest(np.einsum("fs,fs->f", spread, spread), MAP_ROWS)
+    centred = values - (values @ np.ones(values.shape[1], values.dtype) / values.shape[1])[:, None]
+    return np.einsum("fs,fs->f", centred, centred)
+
+
+def _most_variable(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = highest(spread(values), MAP_ROWS)
     chosen = values[rows].astype(np.float64)
     return rows, chosen - chosen.mean(axis=1, keepdims=True)
 
@@ -73,12 +80,15 @@ def principal_components(values: np.ndarray, most: int = 10) -> Components:
     return Components(scores * signs, lengths[:kept] ** 2 / np.sum(lengths**2), rows, loadings * signs)
 
 
-def sample_distances(values: np.ndarray) -> np.ndarray:
-    """The root mean square difference between each two samples, over the most variable rows."""
+def sample_distances(values: np.ndarray, to: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """The root mean square difference from each sample `to` all or some, over the most variable rows."""
     centred = _most_variable(values)[1]
-    products = centred.T @ centred / max(len(centred), 1)
-    squares = np.diag(products)
-    return np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
+    squares = (centred**2).sum(axis=0)
+    distances = np.sqrt(
+        np.maximum(squares[:, None] + squares[to] - 2 * centred.T @ centred[:, to], 0) / max(len(centred), 1)
+    )
+    distances[np.arange(len(squares))[to], np.arange(distances.shape[1])] = 0  # Rounding leaves a trace.
+    return distances
 
 
 def cluster_order(rows: np.ndarray) -> np.ndarray:
@@ -88,7 +98,16 @@ def cluster_order(rows: np.ndarray) -> np.ndarray:
 
     if len(rows) < 3:
         return np.arange(len(rows))
-    return leaves_list(linkage(pdist(np.nan_to_num(rows)), "average", optimal_ordering=len(rows) <= 250))
+    return leaves_list(linkage(pdist(np.nan_to_num(rows)), "average", optimal_ordering=len(rows) <= _MOST_ORDERED))
+
+
+def sample_order(distances: np.ndarray) -> np.ndarray:
+    """The same for the samples, from their distances."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+    from scipy.spatial.distance import squareform
+
+    tree = linkage(squareform(distances, checks=False), "average", optimal_ordering=len(distances) <= _MOST_ORDERED)
+    return leaves_list(tree)
 
 
 def densities(values: np.ndarray, low: float, high: float, points: int = 120) -> tuple[np.ndarray, np.ndarray]:

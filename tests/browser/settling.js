@@ -2,7 +2,7 @@
 (() => {
   // Debounced fields, plotly's hovering and resizing, and the grid's events all wait on timers up to this long.
   const LONGEST_DELAY_MS = 500;
-  const WORKING = ["._dash-loading", "._dash-loading-callback", ".navigating", ".dash-graph--pending", ".dash-graph:not(:has(.main-svg))"];
+  const WORKING = ["._dash-loading", "._dash-loading-callback", ".navigating", ".dash-graph--pending", ".later.waiting"];
   const { setTimeout: startTimer, clearTimeout: stopTimer } = window;
   const [timers, scripts] = [new Set(), new Set()];
   let wasIdle = false;

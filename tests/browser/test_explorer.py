@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from app.cli import dtu
 from backend.kinds import analysis
 from backend.services import items
+from tests.browser.overlaps import text_faults
 from tests.browser.sites import JOB
 from tests.browser.steps import click_at, download, pick, point_at, press
 from tests.explorer.studies import CHANGED, HOSTILE, install, result_of, start_of
@@ -80,8 +81,24 @@ def test_every_tab_and_the_report_show_hostile_names_as_text(page, open_study):
     expect(page.get_by_role("heading", name=f"{HOSTILE} vs <b>ctl</b>")).to_be_visible()
 
 
+@pytest.mark.parametrize(
+    ("study", "tabs"),
+    [("events", ["Events", "Gene"]), ("hostile", ["Overview", "Volcano and MA", "Heat map", "Diagnostics"])],
+)
+def test_no_text_of_an_exported_figure_prints_over_another(page, open_study, study, tabs):
+    open_study(study)
+    for label in tabs:
+        open_tab(page, label)
+        assert not text_faults(page)
+
+
 def test_thresholds_and_contrast_live_in_the_address(page, open_study):
     open_study("three groups", "/results")
+    for typed, kept in (("1e-5", "0.00001"), ("15", "0.00001")):
+        page.locator("#analysis-q").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page).to_have_url(re.compile(f"q={kept}$"))
+    expect(page.get_by_text("'15' is no q-value")).to_be_visible()
     page.locator("#analysis-q").fill("0.001")
     page.keyboard.press("Enter")
     expect(page.locator("#results-table")).to_contain_text(f"{CHANGED} of 120 genes")
@@ -104,6 +121,16 @@ def test_table_search_and_heat_map_lead_to_genes(page, open_study):
     expect(first).to_be_visible()
     page.get_by_role("columnheader", name="Mean count").click()
     expect(first).to_have_text("Sym119")
+    order = pd.read_csv(download(page, page.get_by_role("link", name="TSV")), sep="\t")["gene_name"]
+    assert order[0] == "Sym119"
+    first.click()
+    expect(page.get_by_text("1 of 120 in your table")).to_be_visible()
+    for key, place in (("ArrowRight", 1), ("ArrowRight", 2), ("ArrowLeft", 1)):
+        page.keyboard.press(key)
+        expect(page.locator(".gene-name")).to_contain_text(order[place])
+        expect(page.locator("#gene-detail")).to_contain_text(f"{order[place]}, total")
+    open_tab(page, "Table")
+    page.locator("#results-show").get_by_text("All").click()
     page.get_by_label("Filter the table").fill(f"chr1:{start_of(50) + 1}-{start_of(51) + 1}")
     expect(page.locator("#results-table")).to_contain_text("2 of 120 genes")
     saved = pd.read_csv(download(page, page.get_by_role("link", name="TSV")), sep="\t")
@@ -142,6 +169,15 @@ def test_a_box_in_the_volcano_fills_the_table_and_marks_the_ma_plot(page, open_s
     marked = [trace["x"][at] for trace in figure_of(page, "effects-ma") for at in trace["selectedpoints"]]
     assert sorted(marked) == pytest.approx(sorted(expected["mean_count"]))
     expect(page).to_have_url(re.compile("(where=[^&]+&?){4}"))
+    selection.get_by_role("columnheader", name="Mean count").click()
+    page.wait_for_url(re.compile("sort=mean_count"))
+    page.reload()
+    expect(selection.get_by_role("columnheader", name="Mean count")).to_have_attribute("aria-sort", "ascending")
+    (box,) = page.locator("#effects-volcano").evaluate(
+        "({ figure }) => figure.layout.shapes.filter((s) => s.type == 'rect')"
+    )
+    assert box["x0"] == pytest.approx(0.3, abs=0.01)
+    page.evaluate("scrollTo(0, 0)")
 
     page.mouse.move(*page.evaluate(_PIXEL, ["effects-ma", 900, 0.15]))
     page.mouse.down()
@@ -196,11 +232,13 @@ def test_alignments_give_sashimi_a_rerun_without_a_sample_and_a_repeatable_comma
     _, first = site.api.analyse(folder, reference="Mesenchymal", filter="none")
     page.goto(f"/analyses/{first}/genes/ABI1")
     expect(page.locator("#gene-model .annotation", has_text="n = 4")).to_have_count(3, timeout=JOB)
+    assert not text_faults(page)
     junctions = pd.read_csv(download(page, page.get_by_role("link", name="junction reads")), sep="\t")
     skipping = junctions.query("start == 27040713 and end == 27047990").set_index("condition")["reads"]
     assert skipping["Endothelial"] > 2 * skipping["Mesenchymal"] > 0
 
     open_tab(page, "Samples")
+    assert not text_faults(page)
     pick(page, "Up", "PC3")
     expect(page.locator("#samples-pca .ytitle")).to_contain_text("PC3")
     page.get_by_role("row", name="ENCLB025ZZZ").get_by_role("button", name="Exclude").click()

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from pypdf import PdfReader
 
 from app.cli import dtu
 
@@ -36,6 +37,13 @@ def test_a_png_has_its_size_and_resolution(run, browser, tmp_path):
     png = (tmp_path / "gene-SIMG00001.png").read_bytes()
     assert struct.unpack(">I", png[16:20])[0] == pytest.approx(5 * 300, abs=1)
     assert png[37:41] == b"pHYs" and struct.unpack(">I", png[41:45])[0] * 0.0254 == pytest.approx(300, abs=0.01)
+
+
+def test_many_genes_make_one_pdf_of_the_width_asked_for(run, browser, tmp_path):
+    assert run("--figure-hits", 2, "--figure-format", "pdf", "--figure-width", 89, "--out", tmp_path).exit_code == 0
+    pages = PdfReader(tmp_path / "hits.pdf").pages
+    assert [float(page.mediabox.width) * 25.4 / 72 for page in pages] == pytest.approx([89, 89], abs=0.5)
+    assert all(words in pages[1].extract_text() for words in ("Position on", "Usage", "Expression"))
 
 
 def test_without_kaleido_nothing_starts_and_html_works(run, browser, tmp_path, monkeypatch):

@@ -1,14 +1,17 @@
 """Volcano and MA plots. A box dragged in either marks its points in the other, and fills a table."""
 
 import math
+import re
 from typing import Any
 
 import dash
-from dash import Input, Output, State, html, no_update
+from dash import Input, Output, State, html
 
 from app import exhibits
 from app.components.layout import card, columns, empty_state, link_button, muted, row
 from app.figures.effects import evidence_ceiling
+from app.figures.parts import GUIDE
+from app.figures.theme import INK
 from app.pages.analysis.frame import View, redraws, tab, view_callback
 from app.pages.analysis.grid import paged_grid
 from app.pages.analysis.results import downloads, level_switch
@@ -19,26 +22,57 @@ from dtu_engine.results.rows import RowFilter, finest_level, row_mask, select_ro
 _GRAPHS = {"effects-volcano": exhibits.volcano, "effects-ma": exhibits.ma}
 
 
-def _query(view: View, where: list[str]) -> RowFilter:
+def _query(view: View, where: list[str], **order: Any) -> RowFilter:
     """Without a box, the hits are listed."""
-    return RowFilter(**view.query, where=tuple(where), show="all" if not view.tested else "tested" if where else "hits")
+    return RowFilter(
+        **view.query, where=tuple(where), **order, show="all" if not view.tested else "tested" if where else "hits"
+    )
 
 
 @tab("plots", "Volcano and MA", order=30)
-def plots(view: View, level: Level = "features", where: list[str] = []) -> list[Any]:  # noqa: B006 (never changed)
+def plots(
+    view: View,
+    level: Level = "features",
+    where: list[str] = [],  # noqa: B006 (never changed)
+    sort: str | None = None,
+    descending: bool = False,
+) -> list[Any]:
     level = finest_level(view.result, view.thresholds.contrast) if level == "features" else level
-    selected = row_mask(view.result, level, _query(view, where)) if where else None
     hint = muted("Drag a box to list its points below, and double-click to clear it. Click a point to open its gene.")
-    cards = [view.plot(id, draw(view.result, level, view.thresholds, selected)) for id, draw in _GRAPHS.items()]
+    cards = [view.plot(id, _exhibit(view, level, id, where)) for id in _GRAPHS]
     return [
         row(level_switch(view, "effects-level", level), hint, style={"alignItems": "center"}),
         columns(html.Div(cards[0], hidden=not view.tested, className="cell"), cards[1]),
-        html.Div(_selection(view, level, where), id="effects-selection"),
+        html.Div(_selection(view, level, where, sort=sort, descending=descending), id="effects-selection"),
     ]
 
 
-def _selection(view: View, level: Level, where: list[str]) -> Any:
-    query, name = _query(view, where), exhibits.things(view.result, level)
+def _exhibit(view: View, level: Level, graph: str, where: list[str]) -> exhibits.Exhibit:
+    """With the selected points marked, and the box drawn if it was dragged in this graph."""
+    selected = row_mask(view.result, level, _query(view, where)) if where else None
+    exhibit = _GRAPHS[graph](view.result, level, view.thresholds, selected)
+    if box := _box(view, level, graph, where):
+        exhibit.figure.add_shape(type="rect", line=GUIDE | {"color": INK}, **box)
+    return exhibit
+
+
+def _box(view: View, level: Level, graph: str, where: list[str]) -> dict[str, float]:
+    """The inverse of `_conditions`."""
+    limits = {found[1]: found[2] for text in where if (found := re.fullmatch(r"(\w+[<>])=([-+.e\d]+)", text))}
+    effect = view.result.effect_column
+    across, up = (effect, "p_value") if graph == "effects-volcano" else ("mean_count", effect)
+    try:
+        x0, x1, y0, y1 = (float(limits[name + sign]) for name in (across, up) for sign in "><")
+    except (KeyError, ValueError):
+        return {}
+    if up == "p_value":
+        ceiling = evidence_ceiling(view.result.table(level, view.thresholds.contrast)["p_value"].to_numpy())
+        y0, y1 = (-math.log10(p) if p > 0 else 1.05 * ceiling for p in (y0, y1))
+    return {"x0": x0, "x1": x1, "y0": y0, "y1": y1}
+
+
+def _selection(view: View, level: Level, where: list[str], **order: Any) -> Any:
+    query, name = _query(view, where, **order), exhibits.things(view.result, level)
     rows = select_rows(view.result, level, query)
     clear = link_button("Clear the selection", view.url("plots", level=level), symbol="close") if where else None
     if not len(rows):
@@ -66,7 +100,7 @@ def _conditions(view: View, level: Level, graph: str, box: dict[str, list[float]
     ]
 
 
-redraws("effects-level", "level")
+redraws("effects-level", "level", "sort", "descending")
 
 
 @view_callback(
@@ -78,15 +112,9 @@ redraws("effects-level", "level")
 def select_box(view: View, in_volcano: dict[str, Any] | None, in_ma: dict[str, Any] | None, level: Level) -> Any:
     graph = dash.ctx.triggered_id
     chosen = in_volcano if graph == "effects-volcano" else in_ma
-    if chosen is not None and "range" not in chosen:  # Plotly reports this when a redrawn figure drops its box.
-        return no_update
-    where = _conditions(view, level, graph, chosen["range"]) if chosen else []
+    where = _conditions(view, level, graph, chosen["range"]) if chosen and chosen["range"] else []
     remember(where=where)
-    selected = row_mask(view.result, level, _query(view, where)) if where else None
-    figures = [
-        no_update if id == graph and where else view.figure(draw(view.result, level, view.thresholds, selected))
-        for id, draw in _GRAPHS.items()
-    ]
+    figures = [view.figure(_exhibit(view, level, id, where)) for id in _GRAPHS]
     return _selection(view, level, where), *figures
 
 

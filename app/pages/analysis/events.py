@@ -11,7 +11,7 @@ from app.components.layout import card, empty_state, link_button, muted
 from app.components.plot import plot_card
 from app.figures.events import counts_by_type, event_diagram, type_name
 from app.pages.analysis.frame import View, picker, redraws, tab
-from app.pages.analysis.grid import linked_rows, result_columns
+from app.pages.analysis.grid import linked_rows, result_columns, table_address
 from app.pages.analysis.results import downloads
 from dtu_engine.results.events import event_types, has_events
 from dtu_engine.results.gene import load_gene
@@ -31,10 +31,10 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
     table = view.result.table("features", view.thresholds.contrast).take(rows[:_LISTED])
     listed = [
         row
-        | {"label": name, "event_href": view.url("events", type=None if type == _ALL else type, event=feature)}
+        | {"event_href": view.url("events", type=None if type == _ALL else type, event=feature)}
         | {"feature_type": type_name(row["feature_type"]) + ", novel" * bool(row.get("novel"))}
-        for row, feature, name in zip(
-            linked_rows(view, table), table["feature_id"], table.get("feature_name", table["feature_id"]), strict=True
+        for row, feature in zip(
+            linked_rows(view, table, table_address("features", query)), table["feature_id"], strict=True
         )
     ]
     types = [{"value": _ALL, "label": "All"}] + [{"value": code, "label": type_name(code)} for code in counts["type"]]
@@ -43,7 +43,7 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
         data_grid("events-table", _columns(view), listed, height=400) if listed else empty_state("No event was tested"),
         muted(f"{more}Click an event to draw it above, or a gene to open it."),
         title="Events",
-        actions=[picker("events-type", "Type", types, type, 260), *downloads(view, "features", query)],
+        actions=[picker("events-type", "Type", types, type, 260), *downloads(view, "features", query, "events-table")],
     )
     chosen = event or next(iter(table["feature_id"]), None)
     return [
@@ -60,9 +60,9 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
 
 def _columns(view: View) -> list[dict[str, Any]]:
     gene, _, *rest = result_columns(view, "features")
-    rest = [each for each in rest if each["field"] not in ("start", "reason", "p_value")]
+    rest = [each for each in rest if each["field"] not in ("reason", "p_value")]
     wide = [each | {"minWidth": 210} if each["field"] == "feature_type" else each for each in rest]
-    return [gene, column("label", "Event", link="event_href", minWidth=220, tooltipField="feature_id"), *wide]
+    return [gene, column("label", "Event", link="event_href", colId="feature_id", tooltipField="feature_id"), *wide]
 
 
 def _detail(view: View, event_id: str) -> Component:
@@ -76,7 +76,7 @@ def _detail(view: View, event_id: str) -> Component:
         diagram = plot_card(
             "events-diagram",
             event_diagram(event),
-            title=f"{gene.label}: {type_name(event['feature_type']).lower()}",
+            title=f"{gene.label} {gene.feature_labels[position]}: {type_name(event['feature_type']).lower()}",
             controls=[place],
             caption="PSI is the share of the included form.",
         )
@@ -84,4 +84,4 @@ def _detail(view: View, event_id: str) -> Component:
     return html.Div(cards, className="pairs")
 
 
-redraws("events-type", "type")
+redraws("events-type", "type", "event")

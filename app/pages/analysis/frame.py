@@ -13,6 +13,7 @@ A module in this package adds to them with three decorators, whose functions tak
 """
 
 import inspect
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -25,8 +26,8 @@ from dash.development.base_component import Component
 
 from app.components.actions import action, calls
 from app.components.items import item_actions, item_crumbs, unfinished_page
-from app.components.layout import counted, icon, page_header, tabs
-from app.components.plot import plot_card
+from app.components.layout import counted, icon, page_header, stack, tabs
+from app.components.plot import Later, plot_card
 from app.exhibits import Exhibit
 from app.routing import Function, callback, clientside_callback, navigate, page, set_title, url
 from backend.context import Context
@@ -138,7 +139,7 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
             q: float = CALL_LEVEL,
             effect: float = 0,
             **own: Any,
-        ) -> list[Any]:
+        ) -> Any:
             item = items.get_head(context, analysis_id, KIND)
             if item.state != "ready":
                 return unfinished_page(context, item)
@@ -149,7 +150,19 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
             )
             shown = [each for each in sorted(TABS, key=lambda each: each.order) if each.when(view)]
             links = [(each.label, view.url(*filter(None, [each.slug]))) for each in shown]
-            return [header, tabs(links, label), _toolbar(view), *content(view, **own)]
+            stamp = uuid.uuid4().hex
+            blocks = [
+                block if block is None or isinstance(block, dcc.Store) else Later(children=block, stamp=stamp)
+                for block in content(view, **own)
+            ]
+            # The frame stays while the visitor is in this analysis, and so do the figures from one gene to the next.
+            parts = [
+                header,
+                tabs(links, label),
+                _toolbar(view),
+                stack(*blocks, key=label if label == "Gene" else stamp),
+            ]
+            return html.Div(parts, className="stack analysis", key=f"{item.id} {item.name} {view.query}")
 
         common = list(inspect.signature(layout).parameters.values())[:-1]
         own = list(inspect.signature(content, eval_str=True).parameters.values())[1:]
@@ -208,9 +221,9 @@ def _inside(label: str, width: int) -> dict[str, Any]:
     return {"leftSection": label, "leftSectionWidth": width, "leftSectionPointerEvents": "none", "aria-label": label}
 
 
-def redraws(id: str, parameter: str) -> None:
-    """Make a control write its value into the address and draw the page again."""
-    script = f"(value) => dtu.explorer.change({{ {parameter}: value }})"
+def redraws(id: str, parameter: str, *dropped: str) -> None:
+    """Make a control write its value into the address, take `dropped` out of that, and draw the page again."""
+    script = f"(value) => dtu.explorer.change({{ {parameter}: value }}, {list(dropped)})"
     clientside_callback(script, Input(id, "value"), prevent_initial_call=True)
 
 
@@ -240,13 +253,15 @@ def _toolbar(view: View) -> Component:
     names, chosen = [contrast.name for contrast in result.record.contrasts], result.contrast(thresholds.contrast)
     scale = 100 if result.of_usage else 1
     number: dict[str, Any] = {"min": 0, "hideControls": True, "debounce": True, "size": "sm", "allowNegative": False}
-    level = dmc.NumberInput(id="analysis-q", value=thresholds.q, max=1, w=108, **number, **_inside("q ≤", 40))
+    # A number field would not take 1e-5.
+    level = dmc.TextInput(id="analysis-q", value=f"{thresholds.q:.12g}", debounce=True, w=108, **_inside("q ≤", 40))
     label, width = ("Change ≥", 82) if result.of_usage else ("log₂ fold change ≥", 136)
     number |= _inside(label, width) | ({"suffix": "%", "max": 100} if result.of_usage else {})
     size = dmc.NumberInput(id="analysis-effect", value=round(thresholds.effect * scale, 8), w=width + 62, **number)
     finder = dmc.Autocomplete(
         id="analysis-search",
         name="text",
+        value="",
         placeholder="Gene, ID or region",
         leftSection=icon("search"),
         debounce=150,

@@ -3,17 +3,18 @@
 from dataclasses import replace
 from typing import Any, Literal
 
-from dash import ClientsideFunction, Input, Output, State, dcc, html
+from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from app import exhibits
 from app.components.grid import column, data_grid
-from app.components.layout import badge, card, icon, link_button, muted
+from app.components.layout import badge, card, icon, muted
+from app.components.plot import export_button
 from app.figures.gene_usage import Measure, readable_features
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, analysis_page, panels, picker, plot_outputs, switch, tab, view_callback
-from app.pages.analysis.grid import result_columns
-from app.routing import clientside_callback, remember, set_title
+from app.pages.analysis.grid import genes_of_table, result_columns
+from app.routing import remember, set_title
 from backend.services import analyses, results
 from dtu_engine.results.gene import load_gene, neighbours
 from dtu_engine.results.rows import RowFilter, hit_rows, records, select_rows
@@ -41,7 +42,9 @@ def gene_page(
     isoforms: Isoforms = "all",
     measure: Measure | None = None,
     shown: Shown = "main",
+    among: str = "",
 ) -> list[Any]:
+    """`among` is the table that the visitor came from, whose order the steps follow."""
     gene = load_gene(view.result, gene_id, view.thresholds)
     set_title(gene.label)
     chosen = gene.feature_ids.index(feature) if feature in gene.feature_ids else gene.top_feature
@@ -56,7 +59,7 @@ def gene_page(
         else None,
     ]
     return [
-        _heading(view, gene, scale),
+        _heading(view, gene, scale, among),
         *own,
         *panels("gene", view, gene),
         _table(view, gene),
@@ -64,16 +67,27 @@ def gene_page(
     ]
 
 
-def _heading(view: View, gene: Gene, scale: Scale) -> Component:
-    near = neighbours(view.result, gene.row["gene_id"], view.thresholds)
+def _heading(view: View, gene: Gene, scale: Scale, among: str) -> Component:
+    near = neighbours(view.result, gene.row["gene_id"], view.thresholds, genes_of_table(view, among) if among else None)
 
     def step(label: str, symbol: str, gene_id: str | None) -> Component:
         if gene_id is None:
             return html.Span([icon(symbol), label], className="link-button disabled")
-        return link_button(label, view.gene_url(gene_id, scale=None if scale == "short" else scale), symbol=symbol)
+        address = view.gene_url(gene_id, scale=None if scale == "short" else scale, among=among)
+        look = f"link-button {label.lower()}-gene"
+        return dcc.Link([icon(symbol), label], href=address, className=look, title=f"Or press the {symbol} arrow key")
 
     position = (
         f"{'Hit' if view.tested else 'Gene'} {near.rank:,} of {near.hits:,}" if near.rank else "Not among the hits"
+    )
+    if among:
+        position = f"{near.rank:,} of {near.hits:,} in your table" if near.rank else "Not in your table"
+    whole = export_button(
+        "Figure",
+        gene.label,
+        view.api_url("plots/gene", genes=gene.row["gene_id"], format="tsv", contrast=view.thresholds.contrast),
+        view.api_url("figures/gene.json", gene=gene.row["gene_id"], layout="summary", **view.query),
+        look="",
     )
     facts = [
         gene.row["gene_id"] if gene.row["gene_name"] else "",
@@ -87,7 +101,7 @@ def _heading(view: View, gene: Gene, scale: Scale) -> Component:
         html.P([describe_change(gene, view.thresholds.q), difference and f" {difference}"], className="gene-sentence"),
         title=html.Span([gene.label, " ", mark], className="gene-name"),
         subtitle=" · ".join(filter(None, facts)),
-        actions=[muted(position), step("Previous", "left", near.previous), step("Next", "right", near.next)],
+        actions=[muted(position), step("Previous", "left", near.previous), step("Next", "right", near.next), whole],
     )
 
 
@@ -208,19 +222,3 @@ def show_detail(view: View, feature: str, gene_id: str) -> Any:
 @view_callback(Output("gene-bootstraps", "figure"), Input("gene-feature", "value"), State("gene-id", "data"))
 def show_bootstraps(view: View, feature: str, gene_id: str) -> Any:
     return view.figure(exhibits.gene_bootstraps(load_gene(view.result, gene_id, view.thresholds), int(feature)))
-
-
-clientside_callback(ClientsideFunction("dtu", "retick"), Input("gene-model", "relayoutData"), prevent_initial_call=True)
-for _graph in ("gene-model", "gene-features"):
-    clientside_callback(
-        ClientsideFunction("dtu", "chooseFeature"), Input(_graph, "clickData"), prevent_initial_call=True
-    )
-    clientside_callback(
-        ClientsideFunction("dtu", "markIsoforms"),
-        Input(_graph, "hoverData"),
-        Input(_graph, "clickData"),
-        prevent_initial_call=True,
-    )
-clientside_callback(
-    ClientsideFunction("dtu", "unmarkIsoforms"), Input("gene-isoforms", "value"), prevent_initial_call=True
-)

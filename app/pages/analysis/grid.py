@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import parse_qs, urlencode
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,9 @@ from app.pages.analysis.frame import View, view_callback
 from app.routing import remember
 from dtu_engine.result import FEATURE_COLUMNS, GENE_COLUMNS
 from dtu_engine.results.file import Level
+from dtu_engine.results.names import feature_names, gene_labels
 from dtu_engine.results.plots import top_features
-from dtu_engine.results.rows import RowFilter, records, select_rows
-from dtu_engine.results.search import gene_labels
+from dtu_engine.results.rows import RowFilter, Thresholds, records, select_rows, table_at
 from dtu_engine.views.gene import without_gene
 
 _MOST_ROWS = 500
@@ -42,9 +43,9 @@ def _width(names: Iterable[str]) -> int:
 
 def _name_columns(view: View) -> tuple[Column, int]:
     """The gene's column, and the width of a feature's. Both are judged from an even sample of the genes."""
-    genes = view.result.table("genes")[["gene_id", "gene_name", "top_feature"]]
+    genes = view.result.table("genes")[["gene_id", "gene_name"]]
     genes = genes[:: len(genes) // 200 + 1]
-    tops = map(without_gene, genes["top_feature"].tolist(), genes["gene_id"].tolist())
+    tops = feature_names(view.result)[:: len(view.result.gene_index) // 200 + 1].tolist()
     field = "gene_name" if (genes["gene_name"] != "").any() else "gene_id"
     look: dict[str, Any] = {
         "pinned": "left",
@@ -126,15 +127,28 @@ def result_columns(view: View, level: Level, *, one_gene: bool = False, brief: b
     return [each | wrap | {"headerTooltip": tips.get(each["field"], "")} for each in columns]
 
 
-def linked_rows(view: View, table: pd.DataFrame) -> list[dict[str, Any]]:
+def table_address(level: Level, query: RowFilter) -> str:
+    """A table's filters and order, for the links to its genes. Empty for the hits in their usual order."""
+    own = query.model_dump(exclude_defaults=True, exclude=set(Thresholds.model_fields))
+    return "" if (level, own) == ("genes", {"show": "hits"}) else urlencode({"level": level} | own, doseq=True)
+
+
+def genes_of_table(view: View, address: str) -> np.ndarray:
+    """The rows of the genes of that table, each where it first appears."""
+    given = {name: values if name == "where" else values[-1] for name, values in parse_qs(address).items()}
+    level: Level = "features" if given.pop("level", "") == "features" else "genes"
+    rows = select_rows(view.result, level, RowFilter.model_validate(given | view.query))
+    return rows if level == "genes" else pd.unique(view.result.gene_index[rows])
+
+
+def linked_rows(view: View, table: pd.DataFrame, among: str = "") -> list[dict[str, Any]]:
     """`table` holds rows of the gene or feature table, with their positions there as its index."""
-    if "top_feature" in table and "feature_name" in (features := view.result.table("features")):
-        tops = top_features(view.result, view.thresholds.contrast, table.index.to_numpy())
-        table = table.assign(feature_name=features["feature_name"].take(tops).to_numpy())
-    rows: list[dict[str, Any]] = records(table)
+    features = table.index.to_numpy()
+    if "top_feature" in table:
+        features = top_features(view.result, view.thresholds.contrast, features)
+    rows: list[dict[str, Any]] = records(table.assign(label=feature_names(view.result).take(features).to_numpy()))
     for row in rows:
-        row["href"] = view.gene_url(row["gene_id"], feature=row.get("feature_id"))
-        row["label"] = row.get("feature_name")
+        row["href"] = view.gene_url(row["gene_id"], feature=row.get("feature_id"), among=among)
         for name in ("top_feature", "feature_id"):
             if name in row:
                 row[name] = without_gene(row[name], row["gene_id"])
@@ -171,4 +185,5 @@ def fetch_rows(view: View, request: dict[str, Any] | None, chosen: dict[str, Any
         remember(sort=query.sort, descending="true" if query.descending else None)
     rows = select_rows(view.result, level, query)
     shown = rows[request["startRow"] : request["endRow"]][:_MOST_ROWS]
-    return {"rowData": linked_rows(view, view.result.table(level, query.contrast).take(shown)), "rowCount": len(rows)}
+    table = table_at(view.result, level, query).take(shown)
+    return {"rowData": linked_rows(view, table, table_address(level, query)), "rowCount": len(rows)}

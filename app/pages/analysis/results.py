@@ -6,7 +6,7 @@ import dash_mantine_components as dmc
 from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
-from app.components.layout import card, empty_state, icon, link_button, muted, row
+from app.components.layout import card, empty_state, icon, muted, row
 from app.exhibits import things
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, redraws, switch, tab, view_callback
@@ -24,10 +24,17 @@ def level_switch(view: View, id: str, level: Level) -> Component:
     return html.Div(control, hidden=view.result.record.feature_kind == "gene")
 
 
-def downloads(view: View, level: Level, query: RowFilter) -> list[Component]:
+def downloads(view: View, level: Level, query: RowFilter, grid: str = "analysis-grid") -> list[Component]:
+    """static/explorer.js gives them the order that `grid` has at the time."""
     chosen = query.model_dump(exclude_defaults=True)
     return [
-        link_button(label, view.api_url(f"tables/{level}.{ending}", **chosen), symbol="download", download=True)
+        html.A(
+            [icon("download"), label],
+            href=view.api_url(f"tables/{level}.{ending}", **chosen),
+            download="",
+            className="link-button",
+            **{"data-grid": grid},  # type: ignore[arg-type]
+        )
         for label, ending in (("TSV", "tsv"), ("Excel", "xlsx"))
     ]
 
@@ -89,7 +96,7 @@ def _table(
     return [paged_grid(view, level, query, f"clamp(200px, 100vh - 400px, {80 + 35 * found}px)"), footer]
 
 
-redraws("results-level", "level")
+redraws("results-level", "level", "sort", "descending")
 
 
 @view_callback(

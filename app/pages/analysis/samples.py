@@ -7,7 +7,8 @@ from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
 from app import exhibits
-from app.components.actions import action, action_button, action_form, close_dialog, show_dialog
+from app.components.actions import action, action_button, action_form, calls, close_dialog, show_dialog
+from app.components.grid import column, data_grid
 from app.components.layout import card, columns, muted, notes, row, table
 from app.figures.parts import capital
 from app.figures.theme import group_colours
@@ -17,6 +18,7 @@ from backend.context import Context
 from backend.services import results
 from dtu_engine.results import plots
 from dtu_engine.results.plots import Basis
+from dtu_engine.results.rows import records
 
 
 @tab("samples", "Samples", order=50)
@@ -48,7 +50,7 @@ def samples(
         html.Div(picker("samples-shape", "Shape", ["none", *shapes], shape, 170), hidden=not shapes),
     )
     pair = [
-        picker(f"samples-{which}", label, names, name, 165)
+        picker(f"samples-{which}", label, names, name, 165, searchable=len(names) > 12, limit=200)
         for which, label, name in zip(("first", "second"), "xy", query.samples, strict=True)
     ]
     return [
@@ -85,12 +87,16 @@ def _sample_table(view: View) -> Component:
     covariates = [name for name in sheet if name not in design.grouping.columns][:6]
     facts = [name for name in ("layout", "strand") if name in known and name not in covariates]
     can_rerun = view.context.caller.signed_in and results.dataset_id(view.context, view.id) is not None
+    subtitle = "Excluding a sample starts a second analysis; this one is kept." if can_rerun else None
+    if len(sheet) > exhibits.MOST_SAMPLES:
+        texts = [design.sample_groups.astype(str), sheet[covariates], known[facts]]
+        return card(_sample_grid(view, pd.concat(texts, axis=1), known, can_rerun), title="Samples", subtitle=subtitle)
     rows = [
         [
             name,
             html.Span([html.Span(className="swatch", style={"background": colours[groups[name]]}), groups[name]]),
-            *(given[column] for column in covariates),
-            *(own[column] if isinstance(own[column], str) else "" for column in facts),
+            *(given[each] for each in covariates),
+            *(own[each] if isinstance(own[each], str) else "" for each in facts),
             f"{own['counts']:,.0f}",
             f"{own['size_factor']:.2f}",
             f"{own['genes_detected']:,.0f}",
@@ -110,11 +116,24 @@ def _sample_table(view: View) -> Component:
         "",
     ]
     listed = html.Div(table(headings, rows, numeric=range(len(headings) - 4, len(headings))), className="sample-table")
-    return card(
-        listed,
-        title="Samples",
-        subtitle="Excluding a sample starts a second analysis; this one is kept." if can_rerun else None,
-    )
+    return card(listed, title="Samples", subtitle=subtitle)
+
+
+def _sample_grid(view: View, texts: pd.DataFrame, known: pd.DataFrame, can_rerun: bool) -> Component:
+    """For many samples: it builds only the rows in view, and can be searched and sorted."""
+    numbers = known[["counts", "size_factor", "genes_detected"]].round(2)
+    rows = numbers.join(texts.set_axis([str(at) for at in range(texts.shape[1])], axis=1)).reset_index(names="sample")
+    headings = [
+        column("sample", "Sample", filter=True, floatingFilter=True, suppressFloatingFilterButton=True),
+        *(column(str(at), capital(str(name))) for at, name in enumerate(texts)),
+        column("counts", "Counts", "count"),
+        column("size_factor", "Size factor", "number"),
+        column("genes_detected", "Genes with reads", "count"),
+    ]
+    if can_rerun:
+        button = {"label": "Exclude", "name": "sample", "call": calls(ask_to_exclude, analysis_id=view.id)}
+        headings.append(column("sample", "", cellRenderer="Action", cellRendererParams=button, sortable=False))
+    return data_grid("samples-table", headings, records(rows))
 
 
 @action
