@@ -1,7 +1,7 @@
 """A figure in a card, with export. The export itself runs in the browser: see static/export.js."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import dash_mantine_components as dmc
 import plotly.graph_objects as go
@@ -23,22 +23,26 @@ class _Ours(Component):
     """A component of static/graph.js."""
 
     _namespace = "dtuComponents"
-    _valid_wildcard_attributes: ClassVar[list[str]] = []
-    available_wildcard_properties: ClassVar[list[str]] = []
+    _properties: tuple[str, ...]
+
+    def __init__(self, **values: Any) -> None:
+        self._prop_names = self.available_properties = list(self._properties)
+        self._valid_wildcard_attributes = self.available_wildcard_properties = []
+        super().__init__(**values)
 
 
 class Graph(_Ours):
     """Callbacks may set `figure`, and take `clickData` (with `points`) and `selectedData` (with a `range`)."""
 
     _type = "Graph"
-    _prop_names = available_properties = ("id", "figure", "config", "height", "label", "clickData", "selectedData")
+    _properties = ("id", "figure", "config", "height", "label", "clickData", "selectedData")
 
 
 class Later(_Ours):
     """A block that is only built once those in view are drawn, and anew whenever its `stamp` changes."""
 
     _type = "Later"
-    _prop_names = available_properties = ("children", "stamp")
+    _properties = ("children", "stamp")
 
 
 def graph(id: Any, figure: go.Figure | None = None, *, height: int | None = None, label: str = "") -> Component:
