@@ -177,6 +177,9 @@ class _Study:
         sizes = np.bincount(sample)
         text = f"{kept.sum():,} cells make {len(samples):,} samples of {sizes.min():,} to {sizes.max():,} cells."
         notes.append(Note(text=text))
+        if "cell_type" in telling and "condition" in keys:
+            text = "To compare the conditions, choose one type (--cell-type), or let the change depend on 'cell_type'."
+            notes.append(Note(text=text))
         if pooled := [name for name in is_shared.index[~is_shared] if self._varies(name, keys["donor"])]:
             text = f"Cells that differ in {listing(pooled)} were added up. Use --condition-column to compare them."
             notes.append(Note(text=text))

@@ -273,8 +273,8 @@ def _split_by_names(found: Described) -> None:
     table = features[["gene_id", "gene_name"]].assign(transcript_id=features["feature_id"], reference_gene="", row=rows)
     spans = assemble(table, rows, rows < 0, starts, ends)
     split = split_assembled_loci(spans).transcripts.sort_values("row", ignore_index=True)
+    features[["gene_id", "gene_name"]] = split[["gene_id", "gene_name"]]
     if "assembled_locus" in split:
-        features[["gene_id", "gene_name"]] = split[["gene_id", "gene_name"]]
         found.notes.append(split_note(split["assembled_locus"]))
 
 

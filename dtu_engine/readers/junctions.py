@@ -31,7 +31,8 @@ def cluster_junctions(
     text = f"There is no annotation, so {genes[~alone].nunique():,} clusters of junctions stand in for genes."
     if alone.any():
         text += f" {alone.sum():,} junctions ({share(reads, alone)} of the reads) are rare or have no alternative."
-    return features.assign(gene_id=genes, feature_type="junction"), [Note(text=text)]
+    names = (features["start"] + 1).astype("str") + "-" + features["end"].astype("str")
+    return features.assign(gene_id=genes, feature_name=names, feature_type="junction"), [Note(text=text)]
 
 
 def _fit_ends(features: pd.DataFrame, annotation: Annotation) -> tuple[pd.DataFrame, list[Note]]:

@@ -16,6 +16,7 @@ WRITTEN_NAME = "sample as written"
 """The column that keeps a lane's own name once `sample` names its library."""
 
 _LANE = re.compile(r"(?:_S\d+(?=_L\d{3}))?[._ -](?:L|lane|run)[._ -]?\d{1,3}(?:_R1)?(?:_001)?$", re.IGNORECASE)
+_FASTQ = re.compile(r"\.f(ast)?q(\.gz)?$", re.IGNORECASE)
 _ILLUMINA_LANE = re.compile(r"_L00\d")
 _TECHNICAL = re.compile(
     r"(seq|sequencing)?(lane|run|flowcell|techrep|technicalreplicate|unit)(id|name|number|date)?|(note|remark|comment)s?"
@@ -65,7 +66,9 @@ def join_by_names(rows: pd.DataFrame, lanes: Lanes, where: str) -> pd.DataFrame:
     )
 
 
-def find_lanes(rows: pd.DataFrame, names: Sequence[str]) -> tuple[dict[str, list[str]], str]:
+def find_lanes(
+    rows: pd.DataFrame, paths: Mapping[str, list[str]], names: Sequence[str]
+) -> tuple[dict[str, list[str]], str]:
     """For the samples that are found among `names`, the names of their lanes; and the column that gave them."""
     known, samples = set(names), rows["sample"]
     for column in sorted(rows, key=lambda name: name not in (WRITTEN_NAME, "sample")):
@@ -75,17 +78,20 @@ def find_lanes(rows: pd.DataFrame, names: Sequence[str]) -> tuple[dict[str, list
                 found.setdefault(sample, []).append(name)
             return found, "sample" if column == WRITTEN_NAME else column
     needed = Counter(samples)
+    needed |= Counter({sample: len(own) for sample, own in paths.items() if not _FASTQ.search(own[0])})
     # All files may end alike, as in wt1.chr10 and ko1.chr10.
     for ending in {name[len(samples.iloc[0]) :] for name in names if name.startswith(samples.iloc[0])}:
         is_shared = ending.startswith((".", "_", "-")) and all(name.endswith(ending) for name in names)
-        if is_shared and samples.is_unique and known.issuperset(samples + ending):
+        if is_shared and max(needed.values()) == 1 and known.issuperset(samples + ending):
             return {sample: [sample + ending] for sample in samples}, "sample"
     by_library: dict[str, list[str]] = {}
     for name in names:
         if name not in needed:
             by_library.setdefault(library_of(name), []).append(name)
     found = {sample: [sample] if sample in known else by_library.get(sample, []) for sample in needed}
-    return {sample: own for sample, own in found.items() if len(own) >= needed[sample]}, "sample"
+    # A sheet may list the lanes' reads, where a pipeline has already merged them under the sample's name.
+    merged = known if paths else set()
+    return {sample: own for sample, own in found.items() if len(own) >= needed[sample] or sample in merged}, "sample"
 
 
 def lane_names(lanes: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:

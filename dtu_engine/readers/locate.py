@@ -1,6 +1,7 @@
 """From what the user named, and what a folder holds, to the files of each sample."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,13 +12,14 @@ from pathlib import Path, PurePosixPath
 from dtu_engine.annotation.rows import has_rows
 from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.inputs import Inputs
-from dtu_engine.io.files import plain_name
+from dtu_engine.io.files import plain_name, read_head
 from dtu_engine.readers.estimates import Estimates
 from dtu_engine.readers.folder import Survey, confine, survey_folder
 from dtu_engine.readers.format import Format, Reading, Source
 from dtu_engine.readers.formats import identify, identify_sample, references, stringtie, tables
 from dtu_engine.readers.formats.alignments import ALIGNMENTS
 from dtu_engine.readers.formats.fastq import FASTQ
+from dtu_engine.readers.gene_map import Hints
 from dtu_engine.readers.lanes import find_lanes, library_of
 from dtu_engine.readers.questions import Question
 from dtu_engine.readers.sheet import (
@@ -227,7 +229,7 @@ class Locator:
 
     def _has_samples(self, source: Source, sheet: Sheet) -> bool:
         if source.table is None or source.format.read is None:
-            return len(find_lanes(sheet.written, list(source.samples))[0]) == len(sheet.samples)
+            return len(find_lanes(sheet.written, sheet.paths, list(source.samples))[0]) == len(sheet.samples)
         try:
             source.format.read(source.table, self.reading(source, self._sheet_for(source)))
         except InputError as error:  # Any other fault of a table is to be shown, and not passed over.
@@ -349,6 +351,14 @@ class Locator:
         found = self._found("tx2gene")
         near = [path for path in found if data.files[0].is_relative_to(path.parent)]
         return max(near, key=lambda path: len(path.parts)) if near else self._only(found, "gene maps", "tx2gene")
+
+    @cached_property
+    def gene_map_hints(self) -> Hints:
+        """What the other inputs show of the gene map's columns."""
+        first, annotation = self.first_rows, self.annotation
+        head = read_head(annotation, 1 << 20) if annotation and annotation.is_file() else b""
+        genes = {name.decode(errors="replace") for name in re.findall(rb'gene_id[ =]"?([^";\s]+)', head)}
+        return Hints(self.inputs.gene_column, first and first.features["feature_id"], genes)
 
     @cached_property
     def transcriptome(self) -> Path | None:

@@ -97,7 +97,7 @@ def _choose_columns(table: Table, own: str, sheet: Sheet) -> tuple[dict[str, lis
     direct = {sample: [aliases[sample]] for sample in sheet.samples.index if sample in aliases} | by_path
     taken = {column for found in direct.values() for column in found}
     named = direct | {name: [column] for name, column in offered.items() if column not in taken}
-    names, notes = find_samples(replace(sheet, lanes=None) if sheet.paths else sheet, list(named), str(table.path))
+    names, notes = find_samples(sheet, list(named), str(table.path))
     chosen = {sample: [column for name in found for column in named[name]] for sample, found in names.items()}
     if len({column for found in chosen.values() for column in found}) < sum(map(len, chosen.values())):
         raise InputError(f"{sheet.name} names one column of {table.path} twice. Keep one row for each.")
@@ -172,7 +172,12 @@ def table_format(
     def read_path(path: Path, reading: Reading) -> Estimates:
         return read(opener(path, reading), reading)
 
-    return Format(key, label, "counts", recognise, read_path, samples=samples, **traits)
+    def choices(path: Path, reading: Reading) -> dict[str, list[str]]:
+        table = opener(path, reading)
+        texts = [name for name in table.columns[:20] if not columns.is_numeric(table, name)]
+        return {"id_column": texts, "gene_column": texts} if "id_column" in traits.get("options", ()) else {}
+
+    return Format(key, label, "counts", recognise, read_path, samples=samples, choices=choices, **traits)
 
 
 def _describe(table: Table, chosen: Sequence[str], gene: str | None, features: pd.DataFrame) -> None:

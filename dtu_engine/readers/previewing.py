@@ -110,7 +110,7 @@ def _describe_source(seen: Preview, data: Source, locator: Locator) -> None:
 
 def _describe_features(seen: Preview, data: Source, locator: Locator) -> None:
     """What the rows are and whether they will have genes, as far as their first ones show."""
-    inputs, ids = locator.inputs, None
+    inputs = locator.inputs
     # An annotation that is still to be chosen is a problem of its own.
     has_annotation = bool(seen.annotation or "annotation" in seen.needs)
     has_map = bool(seen.tx2gene or "tx2gene" in seen.needs)
@@ -119,12 +119,14 @@ def _describe_features(seen: Preview, data: Source, locator: Locator) -> None:
         if seen.transcriptome and not (has_annotation or has_map or fastq.names_genes(Path(seen.transcriptome))):
             raise fastq.without_genes(Path(seen.transcriptome))
     elif (first := locator.first_rows) is not None:
-        ids = first.features["feature_id"]
         seen.notes += first.notes
         seen.report.has_bootstraps = "variance" in first.arrays
         seen.report.feature_kind = expected_kind(first, data, inputs, has_annotation, has_map)
     if seen.tx2gene:
-        gene_map.choose_columns(gene_map.open_gene_map(Path(seen.tx2gene), peek=True), inputs.gene_column, ids)
+        table = gene_map.open_gene_map(Path(seen.tx2gene), peek=True)
+        seen.options.append("gene_column")
+        seen.choices["gene_column"] = table.columns
+        gene_map.choose_columns(table, locator.gene_map_hints)
 
 
 def _fill_sheet(seen: Preview, locator: Locator, sheet: Sheet | None, data: Source | None) -> None:

@@ -201,7 +201,7 @@ def one_spelling(column: pd.Series, path: Path, notes: list[Note]) -> pd.Series:
 
 def find_samples(sheet: Sheet, names: Sequence[str], where: str) -> tuple[dict[str, list[str]], list[Note]]:
     """For each of the sheet's samples, its one name or its lanes among `names`. Likely matches are only offered."""
-    found, column = find_lanes(sheet.written, names)
+    found, column = find_lanes(sheet.written, sheet.paths, names)
     missing = [sample for sample in sheet.samples.index if sample not in found]
     taken = {name for own in found.values() for name in own}
     spare = [name for name in names if name not in taken]

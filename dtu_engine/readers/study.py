@@ -179,10 +179,7 @@ def _read(locator: Locator, runtime: Runtime) -> Dataset:
 
 
 def _read_reference(locator: Locator, report: ImportReport, runtime: Runtime) -> Reference:
-    gene_map = None
-    if locator.gene_map:
-        first = locator.first_rows
-        gene_map = read_gene_map(locator.gene_map, locator.inputs.gene_column, first and first.features["feature_id"])
+    gene_map = read_gene_map(locator.gene_map, locator.gene_map_hints) if locator.gene_map else None
     if locator.annotation is None:
         return Reference(gene_map=gene_map)
     annotation, bins = _read_annotation(locator.annotation, locator, runtime)

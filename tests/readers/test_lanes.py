@@ -5,7 +5,19 @@ import pytest
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import Inputs
 from dtu_engine.readers.study import preview_study
-from tests.readers.studies import READS, ROWS, SAMPLES, SCALED, gene_map, load, matrix, notes, salmon, write
+from tests.readers.studies import (
+    READS,
+    ROWS,
+    SAMPLES,
+    SCALED,
+    gene_map,
+    load,
+    matrix,
+    notes,
+    salmon,
+    salmon_table,
+    write,
+)
 
 LANES = [(sample, f"{sample}_L00{lane}") for sample in SAMPLES for lane in (1, 2)]
 BY_LANE = [{"sample": lane, "condition": sample[:2]} for sample, lane in LANES]
@@ -52,6 +64,23 @@ def test_files_of_lanes_are_added_up_with_their_variance(tmp_path, joined):
     np.testing.assert_allclose(counts.values, 2 * SCALED)
     np.testing.assert_allclose(counts.layers["variance"], 2 * one.layers["variance"])
     np.testing.assert_allclose(counts.layers["length"], one.layers["length"])
+
+
+def test_a_pipeline_s_sheet_of_lanes_fits_the_samples_that_it_merged(tmp_path):
+    salmon(tmp_path / "salmon")
+    gene_map(tmp_path)
+    write(tmp_path / "counts.tsv", matrix())
+    rows = [row | {"fastq_1": f"/reads/{row['run']}.fq.gz"} for row in BY_RUN]
+    np.testing.assert_allclose(load(tmp_path, rows).counts.values, SCALED)
+    np.testing.assert_allclose(load(tmp_path, rows, source="counts.tsv").counts.values, READS)
+
+
+def test_a_lane_whose_file_is_missing_is_not_passed_over(tmp_path):
+    for column, sample in enumerate(SAMPLES):
+        write(tmp_path / f"{sample}_L001/quant.sf", salmon_table(column))
+    gene_map(tmp_path)
+    with pytest.raises(InputError, match="'wt_1_L002', which is not there"):
+        load(tmp_path, [row | {"path": "{0}_L001;{0}_L002".format(row["sample"])} for row in ROWS])
 
 
 def test_rows_of_one_name_that_differ_in_treatment_are_not_added(tmp_path):

@@ -38,6 +38,13 @@ def test_tables_as_tools_and_people_write_them(tmp_path, name):
     np.testing.assert_array_equal(counts.values, READS)
 
 
+def test_a_gene_map_without_known_names_is_settled_by_the_annotation_or_asked_about(tmp_path):
+    write(tmp_path / "counts.tsv", matrix(feature_id=IDS))
+    path = write(tmp_path / "lookup.tsv", pd.DataFrame({"Transkript": IDS, "Familie": list("xxxxyy"), "Gen": NAMES}))
+    assert preview_study(Inputs(folder=tmp_path, tx2gene=path), ROWS).needs == ["gene_column"]
+    assert load(tmp_path, tx2gene=path, annotation=gtf(tmp_path, genes=NAMES)).counts.gene_ids.tolist() == list("abc")
+
+
 def test_ids_with_underscores_are_not_taken_for_flair_s(tmp_path):
     write(tmp_path / "counts.tsv", matrix(ids=[f"g{gene}_i{number}" for number, gene in enumerate(NAMES)]))
     assert preview_study(Inputs(folder=tmp_path), ROWS).needs == ["annotation"]
@@ -52,6 +59,7 @@ def test_ids_with_underscores_are_not_taken_for_flair_s(tmp_path):
         ({"tx": IDS, "biotype": "protein_coding", "symbol": NAMES}, NAMES),
         ({"tx": IDS, "family": list("xxxxyy"), "locus": NAMES}, None),
         ({"tx": IDS, "chrom": list("111222")}, None),
+        ({"tx": IDS, "seqid": list("111222")}, None),
     ],
 )
 def test_a_gene_map_s_column_is_known_or_asked_for(tmp_path, columns, genes):
