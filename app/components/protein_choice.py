@@ -28,7 +28,7 @@ def protein_card(context: Context, chosen: Mapping[str, Any], *more: Any, action
 
     def look(name: str, label: str, names: dict[str, str]) -> dict[str, Any]:
         data = [{"value": id, "label": text} for id, text in names.items()]
-        placeholder = "None" if names else "None in the library"
+        placeholder = "Choose" if names else "None in the library"
         return {"id": field_id(FORM, name), "label": label, "data": data, "placeholder": placeholder, "clearable": True}
 
     genomes, files = offered(genome.KIND), offered(domains.KIND)

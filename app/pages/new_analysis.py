@@ -11,6 +11,7 @@ from app.components.analysis_form import NAME, Study, plan_panel, read_settings,
 from app.components.drafts import draft_parts, keeps_draft
 from app.components.items import item_url, unfinished_page
 from app.components.layout import alert, link, link_button, page_header, spinning, stack
+from app.components.protein_choice import FIELDS, protein_card, read_protein_choice
 from app.routing import callback, navigate, page, remember, url
 from backend.context import Context
 from backend.errors import NotFound
@@ -60,13 +61,14 @@ def new_analysis_page(
     reread = url("/datasets/new", like=data.id, source=study.report.unread_alignments)
     if not data.can_edit:  # Only its owner has the dataset's files.
         study.report = study.report.model_copy(update={"unread_alignments": None})
-    library = proteins.choice_of(earlier.parents if earlier else ())
+    library = stored.values.get("proteins", proteins.choice_of(earlier.parents if earlier else ()))
+    protein_choice = protein_card(context, library) if study.report.has_annotation else None
     cards = settings_cards(study, as_recorded(Settings, settings), reread)
     return [
         page_header("New analysis", about, crumbs=[("Home", url("/")), (data.name, item_url(data))], actions=edit),
         _sheet_note(data, earlier, version),
-        html.Div([stack(*cards), plan_panel(RUN, study, name)], className="with-panel"),
-        dcc.Store(id="analysis-dataset", data={"dataset_id": data.id, "sheet_version": version} | library),
+        html.Div([stack(*cards, protein_choice), plan_panel(RUN, study, name)], className="with-panel"),
+        dcc.Store(id="analysis-dataset", data={"dataset_id": data.id, "sheet_version": version}),
         draft_parts(FORM, stored),
     ]
 
@@ -84,22 +86,28 @@ def _sheet_note(data: ItemHead, earlier: ItemHead | None, version: int | None) -
     return None
 
 
-@keeps_draft(FORM, State(NAME, "value"), State("analysis-dataset", "data"), *settings_fields(State))
+@keeps_draft(
+    FORM, State(NAME, "value"), State("analysis-dataset", "data"), State(FIELDS, "value"), *settings_fields(State)
+)
 def analysis_entries(_context: Context, name: str, *_fields: Any) -> dict[str, Any]:
+    entries = {"name": name, "proteins": read_protein_choice()}
     try:
-        return {"name": name, "settings": read_settings().model_dump(mode="json")}
+        return entries | {"settings": read_settings().model_dump(mode="json")}
     except (InputError, ValidationError):
-        return {"name": name}
+        return entries
 
 
 @callback(
     Input(RUN, "n_clicks"),
     State("analysis-dataset", "data"),
     State(NAME, "value"),
+    State(FIELDS, "value"),
     *settings_fields(State),
     prevent_initial_call=True,
     running=spinning(RUN),
 )
 def start_analysis(context: Context, _clicks: int, data: dict[str, Any], name: str | None, *_fields: Any) -> None:
-    request = analyses.AnalysisRequest(name=(name or "").strip() or None, settings=read_settings(), **data)
+    request = analyses.AnalysisRequest(
+        name=(name or "").strip() or None, settings=read_settings(), **data, **read_protein_choice()
+    )
     navigate(item_url(analyses.create_analysis(context, request)))

@@ -6,6 +6,7 @@ from typing import Any
 
 from dash import Input
 
+from app.components.actions import action
 from app.components.folder_picker import picker_button
 from app.components.items import item_actions, item_table, unfinished_page
 from app.components.layout import card, columns, facts, muted, page_header, table
@@ -40,11 +41,19 @@ _SOURCES = [
 
 @page("/proteins", TITLE, section="Annotations")
 def protein_library(context: Context) -> list[Any]:
-    _add_uploaded(context)
+    add_uploaded_proteins(context)
 
     def shelf(name: str, title: str, hint: str) -> Any:
         store = f"{name}-upload"
-        return dropzone(store, name, title, hint, folders=False, extra=[picker_button(context, store)])
+        return dropzone(
+            store,
+            name,
+            title,
+            hint,
+            folders=False,
+            elsewhere=add_uploaded_proteins,
+            extra=[picker_button(context, store)],
+        )
 
     listed = [each for kind in _KINDS.values() for each in items.list_items(context, kind)]
     crumbs = [("Annotations", url("/annotations"))]
@@ -64,7 +73,8 @@ def _add(context: Context, kind: str, path: str, files: Files) -> None:
     proteins.create_kept(context, _KINDS[kind], proteins.KeptRequest(name=name, files=files))
 
 
-def _add_uploaded(context: Context) -> None:
+@action
+def add_uploaded_proteins(context: Context) -> None:
     with _ADDING:
         for kind in _KINDS:
             for upload in uploads.list_uploads(context, kind):

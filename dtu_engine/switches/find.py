@@ -12,6 +12,7 @@ import pyarrow as pa
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import SERIAL, Runtime
+from dtu_engine.counting.contigs import plain_contig
 from dtu_engine.errors import InputError, Note, listing
 from dtu_engine.import_report import ImportReport
 from dtu_engine.proteins.files import ProteinFiles
@@ -19,7 +20,7 @@ from dtu_engine.proteins.isoforms import Isoforms, describe_isoforms, with_ends
 from dtu_engine.result import Result, RunRecord
 from dtu_engine.switches.compare import Form, compare_forms, domains_at, local_effects, regions_text
 from dtu_engine.switches.doubts import Side, doubts, local_doubts
-from dtu_engine.switches.forms import rests_on_fragment, two_forms
+from dtu_engine.switches.forms import is_foreign, rests_on_fragment, two_forms
 from dtu_engine.switches.hits import Hits, Row
 from dtu_engine.switches.table import SWITCH_COLUMNS, Switches
 from dtu_engine.views.gene import without_gene
@@ -40,6 +41,7 @@ class _Pair(NamedTuple):
     place: tuple[int, int] | None = None
     """Of an event, exon or junction."""
     fragment: bool = False
+    foreign: bool = False
 
 
 def has_switches(record: RunRecord) -> bool:
@@ -73,6 +75,12 @@ def with_switches(result: Result, files: ProteinFiles | None = None, runtime: Ru
         others = [id for each in hits for id in each.well_used() if id in genes.rows]
     compared = {id for pair in pairs for id in (pair.old, pair.new) if id}
     isoforms, models, notes = describe_isoforms(genes.models({*compared, *others}), result.annotation, files, runtime)
+    if (foreign := sum(pair.foreign for pair in pairs)) > len(pairs) / 2:
+        text = (
+            f"{foreign:,} of {len(pairs):,} events share no splice site with their gene in the annotation, so what "
+            "they do is unknown. Give the annotation that the events were found with."
+        )
+        notes.append(Note(text=text, level="warning"))
     forms, short_reads = _forms(isoforms, models), not _has_long_reads(result.record.imported)
     shared = _SHARED_BY_GROUP.get(result.record.settings.bins or "")
     rows = [_local_row(p, forms) if p.place else _isoform_row(p, forms, shared, short_reads) for p in pairs]
@@ -97,6 +105,15 @@ class _Genes:
         table = annotation.transcripts
         named = {part for each in hits for gene in each.genes for part in _gene_ids(gene["gene_id"])}
         named |= set(table["gene_id"][table["transcript_id"].isin([id for each in hits for id in each.ids])].tolist())
+        # A table from another tool may know a gene by another ID than the annotation, but by the same symbol.
+        symbols = {gene["gene_name"] for each in hits for gene in each.genes} - {""}
+        by_symbol = (
+            table[table["gene_name"].isin(symbols)].drop_duplicates("gene_id").drop_duplicates("gene_name", keep=False)
+        )
+        self.of_symbol: dict[str, str] = dict(
+            zip(by_symbol["gene_name"].tolist(), by_symbol["gene_id"].tolist(), strict=True)
+        )
+        named |= set(self.of_symbol.values())
         self.annotation = own = with_ends(annotation.select(table["gene_id"].isin(named).to_numpy()))
         table = own.transcripts
         self.ids: list[str] = table["transcript_id"].tolist()
@@ -120,7 +137,7 @@ class _Genes:
         self.of_gene: dict[str, list[int]] = defaultdict(list)
         for row, gene in zip(order.tolist(), table["gene_id"].take(order).tolist(), strict=True):
             self.of_gene[gene].append(row)
-        self.chroms: list[str] = table["chrom"].tolist()
+        self.chroms: list[str] = [plain_contig(chrom) for chrom in table["chrom"].tolist()]
 
     def id_of(self, structure: Structure, template: int, among: list[int]) -> str:
         """The annotated isoform with these exons, if its frame is known; else a variant of the template."""
@@ -179,7 +196,11 @@ def _local_pairs(hits: Hits, genes: _Genes) -> Iterator[_Pair]:
         feature = {name: value for name, value in feature.items() if not pd.isna(value)}
         place = feature["start"], feature["end"] = int(feature["start"]), int(feature["end"])
         named = sorted(at for gene in _gene_ids(row["gene_id"]) for at in genes.of_gene.get(gene, ()))
-        own = sorted((at for at in named if genes.chroms[at] == feature.get("chrom")), key=genes.rank.__getitem__)
+        named = named or genes.of_gene.get(genes.of_symbol.get(row["gene_name"], ""), [])
+        own = sorted(
+            (at for at in named if genes.chroms[at] == plain_contig(feature.get("chrom", ""))),
+            key=genes.rank.__getitem__,
+        )
         if len(strands := {genes.structures[at].strand for at in own}) > 1:
             strand = feature["strand"] if feature.get("strand") in strands else genes.structures[own[0]].strand
             own = [at for at in own if genes.structures[at].strand == strand]
@@ -187,6 +208,9 @@ def _local_pairs(hits: Hits, genes: _Genes) -> Iterator[_Pair]:
         # Bins and events were built from the isoforms that passed the prefilter.
         kept = [at for at in own if not genes.dropped[at]] or own
         structures = [genes.structures[at] for at in kept]
+        if is_foreign(feature, [genes.structures[at] for at in own]):
+            yield _Pair(row, None, None, place, foreign=True)
+            continue
         if rests_on_fragment(feature, structures):
             yield _Pair(row, None, None, place, fragment=True)
             continue

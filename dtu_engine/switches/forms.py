@@ -53,6 +53,12 @@ def two_forms(feature: dict[str, Any], is_junction: bool, isoforms: Sequence[Str
     return None
 
 
+def is_foreign(feature: dict[str, Any], isoforms: Sequence[Structure]) -> bool:
+    """Whether no splice site of an event is one of its gene's, as when it comes from another build of the genome."""
+    sites = {site for introns in _introns(feature) for intron in introns for site in intron}
+    return bool(sites) and not any(sites.intersection(intron) for each in isoforms for intron in each.introns)
+
+
 def rests_on_fragment(feature: dict[str, Any], isoforms: Sequence[Structure]) -> bool:
     """Whether one form of an alternative first or last exon is only where incomplete models break off."""
     return feature.get("feature_type") in ("AF", "AL") and any(

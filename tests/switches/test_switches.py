@@ -28,7 +28,7 @@ from dtu_engine.settings import Settings
 from dtu_engine.switches.changes import CHANGES
 from dtu_engine.switches.doubts import Side, doubts
 from dtu_engine.switches.find import with_switches
-from dtu_engine.switches.forms import two_forms
+from dtu_engine.switches.forms import is_foreign, two_forms
 from dtu_engine.switches.summary import summarise
 from dtu_engine.views.structures import Structure
 from tests.backend.servers import in_process
@@ -140,6 +140,9 @@ def test_a_bin_is_set_against_the_best_isoform_without_it_in_that_place_alone():
     assert forms.included is best and forms.excluded.exons == [(0, 100), (200, 300), (600, 700)]
     assert two_forms({"start": 300, "end": 600}, True, [best, skipped]).included.exons == forms.excluded.exons
     assert two_forms({"start": 0, "end": 50}, False, [best, other]) is None
+    assert is_foreign({"exclusion_introns": "311-590"}, [best]) and not is_foreign(
+        {"exclusion_introns": "301-590"}, [best]
+    )
 
 
 def test_incomplete_ends_make_no_sites_and_no_events(dataset, tmp_path):

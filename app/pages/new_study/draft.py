@@ -38,6 +38,8 @@ class Draft(BaseModel):
     edits: dict[str, Edits] = {}
     """Of each kind of sheet that it has had: see `samples.Base`."""
     settings: dict[str, Any] = {}
+    proteins: dict[str, Any] = {}
+    """The chosen genome and domain files."""
     like: str | None = None
     """The dataset that it was filled in from."""
     borrowed: list[str] = []

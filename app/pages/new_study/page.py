@@ -26,6 +26,7 @@ from app.components.folder_picker import picker_button
 from app.components.forms import field_id, form_values
 from app.components.items import item_url
 from app.components.layout import button, card, page_header, spinning, stack
+from app.components.protein_choice import FIELDS, protein_card, read_protein_choice
 from app.components.sheet_editor import UNDO, sheet_editor
 from app.components.sheet_edits import KEY, Rows, without
 from app.components.upload import STUDY_FILES, dropzone, new_batch
@@ -47,7 +48,7 @@ from app.routing import callback, navigate, page, remember, url
 from backend.context import Context
 from backend.errors import NotFound, Outdated
 from backend.schemas import Files, RelativePath
-from backend.services import analyses, datasets, drafts, items, uploads
+from backend.services import analyses, datasets, drafts, items, proteins, uploads
 from dtu_engine.analysis.plan import method_problems
 from dtu_engine.errors import InputError, listing
 from dtu_engine.readers.preview import Preview
@@ -87,6 +88,7 @@ def new_study_page(
         files_card(context, draft),
         card(html.Div(id="study-sheet-notes"), html.Div(id="study-sheet"), title="Samples", id="study-samples"),
         stack(id="study-settings"),
+        html.Div(protein_card(context, draft.proteins), id="study-proteins", hidden=True),
     )
     shown = Shown(edits=draft.edits).model_dump()
     return [
@@ -107,6 +109,7 @@ _ENTRIES = (
     State(KEEP, "checked"),
     State(STUDY, "data"),
     State(field_id(OPTIONS), "value"),
+    State(FIELDS, "value"),
     *settings_fields(State),
 )
 
@@ -117,6 +120,7 @@ def study_entries(
 ) -> dict[str, Any]:
     edits = Shown.model_validate(shown).with_grid(grid).model_dump(mode="json")["edits"]
     entries = {"name": name, "keep_annotation": keep, "options": form_values(OPTIONS), "edits": edits}
+    entries["proteins"] = read_protein_choice()
     settings = _entered_settings(Study.model_validate(study) if study else None)
     return entries if settings is None else entries | {"settings": settings}
 
@@ -219,6 +223,7 @@ def _arrange(
     dash.set_props(NAME, {"placeholder": suggested_name(draft, files)})
     dash.set_props("study-samples", {"hidden": not has_samples})
     dash.set_props("study-settings", {"hidden": not has_samples})
+    dash.set_props("study-proteins", {"hidden": not (has_samples and found.report.has_annotation)})
     dash.set_props(RUN, {"children": "Confirm the groups and run" if is_guessed else "Run the analysis"})
     show_choices(found, _new_annotation(context, found, files) is not None)
 
@@ -268,12 +273,16 @@ def start_study(
     if problems := _incomplete(files) + preview.problems:
         raise InputError(problems[0])
     settings = read_settings() if dash.ctx.triggered_id == RUN else None
+    library = proteins.ProteinChoice(**read_protein_choice() if preview.report.has_annotation else {})
     if settings:
+        proteins.chosen_items(context, library)
         analyses.check_sheet(datasets.samples_of(preview.sheet, request.options.lanes), preview.report, settings)
     models = _new_annotation(context, preview, files)
     made: Any = datasets.create_dataset(context, request)
     if settings:
-        made = analyses.create_analysis(context, analyses.AnalysisRequest(dataset_id=made.id, settings=settings))
+        made = analyses.create_analysis(
+            context, analyses.AnalysisRequest(dataset_id=made.id, settings=settings, **dict(library))
+        )
     drafts.close(context, tab, {"made": made.id})
     navigate(item_url(made), replace=True)
     if keep and models:
