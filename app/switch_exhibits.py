@@ -5,9 +5,11 @@ from typing import Any
 import pandas as pd
 
 from app.exhibits import Exhibit
+from app.figures.events import counts_by_type
 from app.figures.parts import capital
 from app.figures.protein import protein_figure, proteins_of
 from app.figures.switches import summary_figure
+from dtu_engine.results.events import event_types
 from dtu_engine.results.file import ResultFile
 from dtu_engine.results.rows import Thresholds, records
 from dtu_engine.results.switches import SummaryQuery, SwitchFilter, switch_rows, switch_summary, switches_of
@@ -31,6 +33,12 @@ def summary(result: ResultFile, query: SummaryQuery) -> Exhibit | None:
     )
     figure, source = summary_figure(table, contrast, query.q), "switches/tables/summary.tsv"
     return Exhibit("What the switches have in common", figure, caption, source, query.model_dump(exclude_defaults=True))
+
+
+def events_by_type(result: ResultFile, thresholds: Thresholds) -> Exhibit:
+    caption = "Of two first, last or mutually exclusive exons, the one nearer the 5′ end counts as included."
+    figure, query = counts_by_type(event_types(result, thresholds)), thresholds.model_dump(exclude_defaults=True)
+    return Exhibit("Events by type", figure, caption, "event-types", query)
 
 
 def proteins(gene: Gene) -> Exhibit | None:

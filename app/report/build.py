@@ -22,6 +22,7 @@ from dtu_engine.inputs import Inputs
 from dtu_engine.proteins.files import ProteinFiles
 from dtu_engine.reliability.options import Findings
 from dtu_engine.result import Result
+from dtu_engine.results.events import has_events
 from dtu_engine.results.file import ResultFile, open_result
 from dtu_engine.results.gene import load_gene
 from dtu_engine.results.names import feature_names
@@ -122,6 +123,7 @@ def _contrast(result: ResultFile, thresholds: Thresholds, genes: int, tracks: Tr
     level = finest_level(result, thresholds.contrast)
     figures = [exhibits.volcano(result, level, thresholds), exhibits.p_values(result, query)] if tested else []
     figures += [exhibits.headline_plot(result, thresholds), exhibits.fate(result, query)]
+    figures += [switch_exhibits.events_by_type(result, thresholds)] if tested and has_events(result) else []
     best = result.table("genes", thresholds.contrast).take(hit_rows(result, "genes", thresholds)[:_LISTED_GENES])
     tops = feature_names(result).take(top_features(result, thresholds.contrast, best.index.to_numpy()))
     return {

@@ -5,11 +5,11 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from app import exhibits
+from app import exhibits, switch_exhibits
 from app.components.grid import column, data_grid
 from app.components.layout import card, empty_state, link_button, muted
 from app.components.plot import plot_card
-from app.figures.events import counts_by_type, event_diagram, type_name
+from app.figures.events import event_diagram, type_name
 from app.pages.analysis.frame import View, picker, redraws, tab
 from app.pages.analysis.grid import linked_rows, result_columns, table_address
 from app.pages.analysis.results import downloads
@@ -45,16 +45,12 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
         title="Events",
         actions=[picker("events-type", "Type", types, type, 260), *downloads(view, "features", query, "events-table")],
     )
+    by_type = switch_exhibits.events_by_type(view.result, view.thresholds)
     chosen = event or next(iter(table["feature_id"]), None)
     return [
         _detail(view, chosen) if chosen else None,
         listing,
-        plot_card(
-            "events-types",
-            counts_by_type(counts),
-            title="Events by type",
-            caption="Of two first, last or mutually exclusive exons, the one nearer the 5′ end counts as included.",
-        ),
+        plot_card("events-types", by_type.figure, title=by_type.title, caption=by_type.caption),
     ]
 
 
