@@ -31,6 +31,9 @@ def fill(owner, study):
     start("comparison", "/comparisons", {"analysis_ids": [private["analysis"], plain], "validated": [NAME, "G0"]})
     sets = owner.upload(f"{SECRET}.gmt", "\t".join([NAME, NAME, *(f"G{number}" for number in range(10))]))
     start("gene_sets", "/gene-sets", {"files": {"uploads": [sets]}})
+    start("genome", "/genomes", {"files": {"uploads": [owner.upload(f"{SECRET}.fa", ">chr1\nACGT\n")]}})
+    track = owner.upload(f"{SECRET}.bed", f"chr1\t10\t100\t{SECRET}\t0\t+\n")
+    start("domains", "/domains", {"files": {"uploads": [track]}})
     assert set(private) == set(kind_names()), "add the new kind here, so that its routes and pages are walked"
     for item in private.values():
         owner.wait(item)

@@ -30,6 +30,12 @@ def test_a_correction_outlasts_other_sheets_unless_they_change_that_cell():
     assert (edits.passed_over(newer), edits.passed_over(sheet(b="y", c="x"))) == (["b"], ["a"])
 
 
+def test_edits_of_a_guessed_sheet_outlast_more_files():
+    a, b, c = with_keys([{"sample": name, "condition": "", "path": f"{name}.bam"} for name in "abc"], "path")
+    renamed = a | {"sample": "first", "condition": "control"}
+    assert Edits().updated([a, b], [renamed], guessed=True).applied([a | {"condition": "x"}, b, c]) == [renamed, c]
+
+
 def test_a_job_that_did_not_finish_leads_back_to_its_filled_form(tmp_path):
     with in_process(tmp_path / "data", create_app) as api:
         hold_jobs(api.server)

@@ -7,7 +7,6 @@ import pytest
 
 from app import routing
 from app.figures.theme import escape
-from app.pages.new_study.draft import carry_over
 from dtu_engine.errors import InputError
 
 
@@ -67,12 +66,6 @@ def test_a_slow_page_holds_up_nobody_else(site, add_page):
         assert "This server runs" in draw(site, "/queue")
         released.set()
         assert "released: True" in slow.result()
-
-
-def test_edits_of_a_suggested_sheet_outlast_more_files():
-    a, b, c = ({"sample": name, "condition": "", "path": f"{name}.bam"} for name in "abc")
-    renamed = a | {"sample": "first", "condition": "control"}
-    assert carry_over([renamed], before=[a, b], after=[a, b, c]) == [renamed, c]
 
 
 def test_figure_text_loses_its_markup_and_placeholders():
