@@ -33,7 +33,7 @@ def fill(owner, study):
     start("gene_sets", "/gene-sets", {"files": {"uploads": [sets]}})
     start("genome", "/genomes", {"files": {"uploads": [owner.upload(f"{SECRET}.fa", ">chr1\nACGT\n")]}})
     track = owner.upload(f"{SECRET}.bed", f"chr1\t10\t100\t{SECRET}\t0\t+\n")
-    start("domains", "/domains", {"files": {"uploads": [track]}})
+    start("domains", "/domain-files", {"files": {"uploads": [track]}})
     assert set(private) == set(kind_names()), "add the new kind here, so that its routes and pages are walked"
     for item in private.values():
         owner.wait(item)
