@@ -32,7 +32,8 @@ def test_from_transcripts_to_an_event_and_its_gene(page, site):
     expect(page.get_by_role("link", name="The report")).to_be_visible()  # Without accounts there are no links.
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Events", exact=True).click(timeout=JOB)
-    expect(page.locator("#events-types")).to_contain_text(f"{skipped['called']} of {skipped['tested']}")
+    expect(page.locator("#events-types")).to_contain_text(f"Skipped exon ({skipped['tested']} tested)")
+    assert skipped["up"] + skipped["down"] == skipped["called"] > 0
     pick(page, "Type", "Retained intron")
     page.locator("#events-table").get_by_role("link", name=re.compile(r"^RI\d")).nth(1).click()
     expect(page.get_by_text(": retained intron")).to_be_visible()
