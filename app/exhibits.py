@@ -188,10 +188,12 @@ def design_matrix(result: ResultFile, query: PlotQuery) -> Exhibit:
     matrix = plots.design_matrix(result, query).iloc[plots.some_samples(result, MOST_SAMPLES), :_MOST_COEFFICIENTS]
     if len(design.columns) > _MOST_COEFFICIENTS:
         caption += f" The first {_MOST_COEFFICIENTS} of {len(design.columns):,} coefficients are shown."
-    return _plot("Design matrix", model_checks.design_figure(matrix), caption + _some(result), "design-matrix", query)
+    return _plot(
+        "Design matrix", model_checks.design_figure(matrix), caption + some_drawn(result), "design-matrix", query
+    )
 
 
-def _some(result: ResultFile) -> str:
+def some_drawn(result: ResultFile) -> str:
     total = len(result.design.samples)
     words = f" Of the {total:,} samples, {MOST_SAMPLES} are drawn, evenly from the groups; the source data hold all."
     return words if total > MOST_SAMPLES else ""
@@ -236,7 +238,7 @@ def variance_explained(result: ResultFile, query: PlotQuery) -> Exhibit:
 
 def distances(result: ResultFile, query: PlotQuery) -> Exhibit:
     figure = samples.distance_figure(plots.distances(result, query, MOST_SAMPLES), result.design)
-    caption = f"Clustered; darker samples are more alike. {_basis(result, query)}{_some(result)}"
+    caption = f"Clustered; darker samples are more alike. {_basis(result, query)}{some_drawn(result)}"
     return _plot(f"Distances in {_of(query)}", figure, caption, "distances", query)
 
 
@@ -245,7 +247,7 @@ def densities(result: ResultFile, query: PlotQuery) -> Exhibit:
     return _plot(
         f"Distribution of {_of(query)}",
         figure,
-        "One line per sample; they should lie close." + _some(result),
+        "One line per sample; they should lie close." + some_drawn(result),
         "densities",
         query,
     )
@@ -276,7 +278,9 @@ def fragment_lengths(result: ResultFile) -> Exhibit | None:
         return None
     shown = result.design.samples.index[plots.some_samples(result, MOST_SAMPLES)]
     figure = samples.fragment_figure(shares.loc[:, shares.columns.isin(shown)], result.design)
-    return _plot("Fragment lengths", figure, "One line per sample." + _some(result), "fragment-lengths", PlotQuery())
+    return _plot(
+        "Fragment lengths", figure, "One line per sample." + some_drawn(result), "fragment-lengths", PlotQuery()
+    )
 
 
 def heat_map(result: ResultFile, query: PlotQuery, scaled: bool) -> Exhibit:

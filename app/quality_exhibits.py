@@ -1,9 +1,10 @@
 """The figures of RNA quality, which the tab Quality and the report both show."""
 
-from app.exhibits import Exhibit
+from app.exhibits import MOST_SAMPLES, Exhibit, some_drawn
 from app.figures.quality import coverage_figure, measure_figure
 from dtu_engine.quality_report import MEASURES
 from dtu_engine.results.file import ResultFile
+from dtu_engine.results.plots import some_samples
 from dtu_engine.results.quality import coverage_table, quality_table
 
 _AS_TSV = {"format": "tsv"}
@@ -18,7 +19,9 @@ def quality_exhibits(result: ResultFile) -> list[Exhibit]:
         caption = "One line per sample, for a transcript of 4 kb. Intact RNA gives a flat line."
         if relative:
             caption = "One line per sample, inferred from the counts. Only differences between samples can be seen."
-        figure = coverage_figure(curves, result.design, relative)
+        drawn = curves.columns.isin(result.design.samples.index[some_samples(result, MOST_SAMPLES)])
+        caption += some_drawn(result)
+        figure = coverage_figure(curves.loc[:, drawn], result.design, relative)
         shown.append(Exhibit("Coverage from 5′ to 3′", figure, caption, "plots/quality-coverage", _AS_TSV))
     table = quality_table(result)
     for name in table.columns.drop("group"):

@@ -5,7 +5,7 @@
 
   // A button stands for the figure in its card, or else for the page of figures at its `data-page`.
   document.addEventListener("click", (event) => {
-    const button = event.target.closest?.(".export-figure");
+    const button = event.target.closest?.(".export-figure, .export-page");
     if (!button) return;
     const graph = button.closest(".card").querySelector(".dash-graph");
     const { page, source } = button.dataset;

@@ -10,14 +10,15 @@
     p_value: (value) => (value === 0 ? "< 1e-300" : value < 0.001 ? value.toExponential(1) : value.toPrecision(2)),
   };
 
-  // The grid finds its parent, to read our variables there, by a :has() that could be any element. With that rule, each
-  // label that plotly measures takes milliseconds. We know the parent.
-  new MutationObserver(() => {
-    for (const { sheet, textContent } of document.head.querySelectorAll("style")) {
-      if (textContent.length > 1e5 || !textContent.includes(":has(> :where(.ag-theme-params")) continue;
-      for (const rule of sheet.cssRules) if (rule.selectorText?.startsWith(":has(>")) rule.selectorText = ".grid";
-    }
-  }).observe(document.head, { childList: true, subtree: true });
+  // The grid finds its parent, to read our variables there, by a :has() that could be any element. Once a browser has
+  // tried that rule, each label that plotly measures takes milliseconds. We know the parent, and name it instead.
+  const text = Object.getOwnPropertyDescriptor(Node.prototype, "textContent");
+  Object.defineProperty(HTMLStyleElement.prototype, "textContent", {
+    ...text,
+    set(css) {
+      text.set.call(this, css?.replace(/:has\(> :where\(\.ag-theme-params-\d+\)\):not\(:where\([^)]*\)\)/g, ".grid"));
+    },
+  });
 
   Object.assign((window.dashAgGridFunctions ??= {}), {
     formatCell: (kind, value) => (typeof value === "number" ? formats[kind](value).replace(/^-/, "−") : ""),

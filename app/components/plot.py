@@ -54,11 +54,11 @@ def graph(id: Any, figure: go.Figure | None = None, *, height: int | None = None
     return Graph(id=id, figure=figure, config=config, height=height, label=label)
 
 
-def export_button(label: str, name: str, source: str = "", page: str = "", look: str = "quiet") -> Component:
+def export_button(label: str, name: str, source: str = "", page: str = "") -> Component:
     """Opens the export dialog for its card's figure, or for the figures at the address `page`."""
     return html.Button(
         [icon("download"), label],
-        className=f"link-button {look} export-figure",
+        className="link-button export-page" if page else "link-button quiet export-figure",
         **{"data-name": name, "data-source": source, "data-page": page},  # type: ignore[arg-type]
     )
 

@@ -2,7 +2,7 @@
 
 _FAULTS = """async () => {
   const pages = [...document.querySelectorAll(".dash-graph")].map(({ id, figure }) => [id, { figures: [figure] }]);
-  for (const { dataset } of document.querySelectorAll(".export-figure:not([data-page=''])")) {
+  for (const { dataset } of document.querySelectorAll(".export-page")) {
     pages.push([dataset.name, await (await fetch(dataset.page)).json()]);
   }
   const [faults, holder] = [[], document.body.appendChild(document.createElement("div"))];

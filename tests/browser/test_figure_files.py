@@ -18,7 +18,12 @@ def invoke(*words):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     study = tmp_path_factory.mktemp("figures")
-    assert invoke("simulate", "--genes", 30, "--out", study).exit_code == 0
+    assert (
+        invoke(
+            "simulate", "--genes", 30, "--dtu-genes", 4, "--min-count", 20, "--replicates", 5, "--out", study
+        ).exit_code
+        == 0
+    )
     files = [
         "--samples",
         study / "samples.tsv",

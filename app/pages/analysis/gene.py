@@ -87,7 +87,6 @@ def _heading(view: View, gene: Gene, scale: Scale, among: str) -> Component:
         gene.label,
         view.api_url("plots/gene", genes=gene.row["gene_id"], format="tsv", contrast=view.thresholds.contrast),
         view.api_url("figures/gene.json", gene=gene.row["gene_id"], layout="summary", **view.query),
-        look="",
     )
     facts = [
         gene.row["gene_id"] if gene.row["gene_name"] else "",
