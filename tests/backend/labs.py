@@ -32,7 +32,7 @@ def fill(owner, study):
     sets = owner.upload(f"{SECRET}.gmt", "\t".join([NAME, NAME, *(f"G{number}" for number in range(10))]))
     start("gene_sets", "/gene-sets", {"files": {"uploads": [sets]}})
     start("genome", "/genomes", {"files": {"uploads": [owner.upload(f"{SECRET}.fa", ">chr1\nACGT\n")]}})
-    track = owner.upload(f"{SECRET}.bed", f"chr1\t10\t100\t{SECRET}\t0\t+\n")
+    track = owner.upload(f"{SECRET}.bed", f"chr1\t10\t100\t{SECRET}\t0\t+\t10\t100\t0\t1\t90,\t0,\n")
     start("domains", "/domain-files", {"files": {"uploads": [track]}})
     assert set(private) == set(kind_names()), "add the new kind here, so that its routes and pages are walked"
     for item in private.values():
