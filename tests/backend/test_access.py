@@ -35,6 +35,7 @@ def lab(tmp_path_factory, study):
             "link_id": link["id"],
             "token_id": owner.ok("POST", "/tokens", {"name": SECRET})["id"],
             "user_id": owner_id,
+            "current": "not the password",  # A new one would revoke the token that the walk goes on with.
             "gene_id": "G0",
             "genes": "G0",
             "sets": private["gene_sets"],
