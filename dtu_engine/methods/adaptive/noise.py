@@ -79,9 +79,14 @@ def depth_weights(rows: Rows, counting_share: np.ndarray, technical_share: float
 
 
 def counting_shares(rows: Rows, model: BlockModel) -> np.ndarray:
-    """Step 2. The share of each row's own variance that counting explains, from a first fit."""
+    """Step 2. The share of each row's own variance that counting explains, from a first fit.
+
+    A beta-binomial dispersion is (1 - r) / depth + r: in a single read, all noise looks like counting noise.
+    """
     fit = model.fit(rows.response, depth_weights(rows, np.minimum(rows.counting / rows.dispersion, 1), 0))
-    return np.minimum(rows.counting / rough_prior(rows).posterior(fit.variance, fit.df), 1)
+    dispersion = np.maximum(rough_prior(rows).posterior(fit.variance, fit.df), rows.counting)
+    correlation = (dispersion - rows.counting) / np.maximum(1 - rows.counting, dispersion)
+    return (1 - correlation) * rows.counting / dispersion
 
 
 def rough_prior(rows: Rows) -> VariancePrior:
