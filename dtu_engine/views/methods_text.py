@@ -12,6 +12,7 @@ from dtu_engine.errors import in_words
 from dtu_engine.result import RunRecord
 from dtu_engine.thresholds import CALL_LEVEL
 
+_HYPOTHESIS_WEIGHTS = "Ignatiadis et al. (2016), Nature Methods 13:577"
 _FALSE_DISCOVERY = "Benjamini and Hochberg (1995), Journal of the Royal Statistical Society B 57:289"
 _TWO_STAGE = "Van den Berge et al. (2017), Genome Biology 18:151"
 _SIZE_FACTORS = "Anders and Huber (2010), Genome Biology 11:R106"
@@ -70,6 +71,8 @@ def describe_methods(
             f"Genes were called at a q-value of {q:g} or less{size if effect else ''}, where q-values estimate the "
             f"false discovery rate{cite(_FALSE_DISCOVERY)} within each comparison.",
         ]
+        if settings.method == "adaptive":
+            sentences.append(f"They weight each gene by its chance of a call{cite(_HYPOTHESIS_WEIGHTS)}.")
         if method.question == "usage" and features_tested:
             nouns = FEATURE_PLURALS[record.feature_kind]
             sentences.append(f"The {nouns} of called genes were confirmed by two-stage testing{cite(_TWO_STAGE)}.")
