@@ -71,11 +71,12 @@ def fastq_samples(paths: Sequence[Path]) -> dict[str, list[Path]]:
 def suggest_groups(names: Sequence[str], paths: Sequence[Path] = ()) -> list[str]:
     """Groups that the names or folders suggest, each with two samples or more; empty texts if there are none."""
     words = [re.split(r"[._ -]+", name) for name in names]
-    candidates = []
+    candidates, stems = [], []
     for side in (slice(None), slice(None, None, -1)):
         for column in zip(*(parts[side] for parts in words), strict=False):
             candidates += [[word if not word.isdigit() else "" for word in column]]
-            candidates += [[re.split(r"\d", word.lstrip("0123456789"))[0] for word in column]]
+            stems += [[re.split(r"\d", word.lstrip("0123456789"))[0] for word in column]]
+    candidates += stems
     candidates += [list(folders) for folders in zip(*(path.parent.parts for path in paths), strict=False)]
     # Of a donor and a treatment, the treatment has fewer levels.
     for groups in [
