@@ -71,7 +71,11 @@ def id_column(table: Table, given: str | None = None) -> str:
         raise Question(text, "id_column", texts)
     if first == table.find(*columns.GENE) and table.text(first).head(20).is_unique:
         return next((name for name in texts if looks_like_transcripts(table.text(name))), first)
-    return texts[0] if texts else first
+    if texts:
+        return texts[0]
+    # Numbers are IDs only in front of the genes; where those come later, the table starts with a sample.
+    gene = table.find(*columns.GENE)
+    return gene if gene and gene not in table.columns[:2] and columns.is_numeric(table, first) else first
 
 
 def sample_columns(table: Table, own: str) -> dict[str, str]:
@@ -167,7 +171,11 @@ def table_format(
     def samples(path: Path, reading: Reading) -> list[str]:
         table = opener(path, reading)
         offered = sample_columns(table, id_column(table, reading.options.id_column))
-        return [name for name, column in offered.items() if columns.is_numeric(table, column)]
+        return [
+            name
+            for name, column in offered.items()
+            if columns.is_numeric(table, column) and not re.fullmatch(r"column \d+", name)
+        ]
 
     def read_path(path: Path, reading: Reading) -> Estimates:
         return read(opener(path, reading), reading)
