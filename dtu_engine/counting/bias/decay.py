@@ -139,7 +139,8 @@ def learn_decay(windows: Windows, fragments: np.ndarray, loci: int) -> Decay | N
             departures = _departures(shared, x @ common.coefficients.T, weights, locus, loci, departures)
         departures = _departures(y, x @ own.coefficients.T, weights, locus, loci, departures)
     used = common.coefficients * common.clear + own.coefficients * own.clear
-    return Decay(common.coefficients + own.coefficients, used, np.clip(1 + departures, *_FRAGILITY))
+    # Rounded, so that the order of the samples leaves no trace in the estimates.
+    return Decay(common.coefficients + own.coefficients, used.round(4), np.clip(1 + departures, *_FRAGILITY).round(3))
 
 
 class _Fit(NamedTuple):

@@ -62,7 +62,8 @@ class Libraries:
     def usage(self) -> np.ndarray:
         """Each transcript's share of its gene in all samples together, with coverage taken as even."""
         molecules, gene = np.sum([one.reads / one.lengths for one in self.samples], axis=0), self.models.transcript_gene
-        return molecules / (np.bincount(gene, molecules) + 1e-300)[gene]
+        # Rounded, since the EM would magnify the last bits, which depend on the order of the samples.
+        return (molecules / (np.bincount(gene, molecules) + 1e-300)[gene]).round(6)
 
     def bias(self, sample: int) -> Bias | None:
         """None where there is nothing to allow for."""
