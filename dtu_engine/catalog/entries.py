@@ -3,12 +3,11 @@
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar
 
 from dtu_engine.errors import InputError
 
 FeatureKind = Literal["transcript", "exon", "junction", "exon-junction", "class", "event", "module", "gene", "unknown"]
-FEATURE_KINDS: tuple[FeatureKind, ...] = get_args(FeatureKind)
 
 FEATURE_NOUNS: dict[FeatureKind, str] = {
     "transcript": "isoform",

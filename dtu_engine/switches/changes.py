@@ -45,8 +45,6 @@ CHANGES = {
     "splice_site_3": Change("mechanism", "3′ splice site", "upstream", "downstream"),
     "exclusive_exons": Change("mechanism", "exclusive exon", "upstream", "downstream"),
 }
-FRAMES = ("kept", "broken", "outside")
-"""What an event or exon does to the reading frame; the last is for one that is not within the coding region."""
 
 FILTERS = {
     **{name: change.label for name, change in CHANGES.items()},
