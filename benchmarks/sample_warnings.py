@@ -11,7 +11,7 @@ from dtu_engine.analysis.pipeline import analyse
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 
-DRAWS = 24
+DRAWS = 16
 OUTLIER_SD = 0.5
 """An outlier's counts are each multiplied by a log-normal factor with this SD."""
 STUDIES = (("bottomly", 10), ("bottomly", 5), ("bottomly", 3), ("ls2-fly", 3))
@@ -39,6 +39,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
 def _study(bench: Bench, name: str) -> tuple[Counts, pd.Series]:
     folder = bench.given("data", "counts", name)
     table = pd.read_csv(folder / "counts.tsv.gz", sep="\t").dropna(subset="gene_id").reset_index(drop=True)
+    table = table[table.select_dtypes("number").mean(axis=1) >= 1].reset_index(drop=True)
     values = table.select_dtypes("number")
     groups = pd.Series("all", values.columns)
     if (folder / "samples.tsv").exists():

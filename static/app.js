@@ -122,6 +122,8 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     arrived(title) {
       document.title = title;
       document.body.classList.remove("navigating");
+      const tab = document.querySelector(".tabs .active");
+      if (tab && innerWidth < 1000) tab.parentNode.scrollLeft = tab.offsetLeft - innerWidth / 3;
       document.dispatchEvent(new Event("page:arrived"));
     },
     // A click handler that opens a plain link without loading the application again.

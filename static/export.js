@@ -14,6 +14,24 @@
     dash_clientside.set_props("export-dialog", { opened: true });
   });
 
+  // The figures of many genes take a while and can be refused, so they are no plain link (app/pages/analysis/export.py).
+  document.addEventListener("click", async ({ target }) => {
+    const button = target.closest?.("button[data-figures]");
+    if (!button) return;
+    const [address, value] = [new URL(button.dataset.figures, location), (id) => document.getElementById(id).value];
+    address.searchParams.set("genes", value("export-genes"));
+    address.searchParams.set("width", parseInt(value("export-genes-width")));
+    button.disabled = true;
+    try {
+      const response = await fetch(address);
+      if (response.ok) saveParts([await response.blob()], response.headers.get("Content-Type"), address.pathname.split("/").pop());
+      else dtu.notify((await response.json()).error.message, "yellow");
+    } catch {
+      dtu.notify("The server does not answer. Try again.", "yellow");
+    }
+    button.disabled = false;
+  });
+
   // The figure as the server sent it, but zoomed as it is now.
   function asShown({ figure, firstChild: plot }) {
     const layout = { ...figure.layout };

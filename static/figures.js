@@ -101,7 +101,7 @@ window.dtuFigures = (() => {
     const inPanels = plot.layout.meta?.panels?.count > 1;
     const roomOf = ({ _id, _offset, _length }) => {
       const [middle, whole] = [_offset + _length / 2, _id[0] === "x" ? full.width : full.height];
-      return Math.min(2 * Math.min(middle, whole - middle) - 10, inPanels ? _length + (plot.layout.meta.panels.shared ? 20 : 60) : whole);
+      return Math.min(2 * Math.min(middle, whole - middle) - 10, inPanels || _id[0] === "y" ? _length + (plot.layout.meta?.panels?.shared ? 20 : 60) : whole);
     };
     const fit = (path, text, size, room) => {
       const broken = wrapped(text, size, room);
@@ -126,7 +126,7 @@ window.dtuFigures = (() => {
 
     const frame = plot.querySelector(".main-svg").getBoundingClientRect();
     const notes = [...plot.querySelectorAll(".annotation")].filter((node) => isPlaced(full.annotations[node.dataset.index]));
-    const boxes = [...notes, ...texts(plot, "[class^=g-x] text, [class^=g-y] text")].map((node) => node.getBoundingClientRect());
+    const boxes = [...notes, ...texts(plot, "[class^=g-x] text, [class^=g-y] text, .ytick text")].map((node) => node.getBoundingClientRect());
     const beyond = {
       t: frame.top - Math.min(...boxes.map((box) => box.top)),
       l: frame.left - Math.min(...boxes.map((box) => box.left)),

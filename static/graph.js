@@ -4,6 +4,8 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
 (() => {
   // What is out of view waits this long after the last thing in view, so that it delays neither paint nor a next step.
   const PAUSE_MS = 100;
+  // On a phone, a figure with named rows keeps this width, that of a journal's column, and scrolls.
+  const COLUMN = 467;
   const waiting = new Map();
   let [working, timer, loaded] = [false, 0, undefined];
 
@@ -73,7 +75,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
         await dtu.loadPlotly();
         // Hidden figures are drawn when they get a width.
         if (outer.isConnected && (width = outer.clientWidth)) {
-          await dtuFigures.draw(plot, figure, { width, height, config });
+          await dtuFigures.draw(plot, figure, { width: Math.max(width, figure.layout.yaxis?.ticktext?.length > 3 ? COLUMN : 0), height, config });
           if (!plot.listened) listen(plot, latest);
           plot.dispatchEvent(new CustomEvent("plot:drawn", { bubbles: true }));
         }

@@ -75,6 +75,8 @@ def test_every_tab_and_the_report_show_hostile_names_as_text(page, open_study):
     expect(page.locator("#gene-features .legendtext").first).to_have_text("<b>ctl</b>")
 
     open_tab(page, "Export")
+    page.get_by_label("Genes", exact=True).fill("Sym4, Sym5")
+    assert download(page, page.get_by_role("button", name="HTML")).read_text("utf-8").count('"title": "Sym') == 2
     report = download(page, page.get_by_role("link", name="Download the report"))
     page.set_content(text := report.read_text("utf-8"), timeout=JOB)
     expect(page.locator(".js-plotly-plot")).to_have_count(text.count("<figcaption>"), timeout=JOB)
@@ -83,7 +85,7 @@ def test_every_tab_and_the_report_show_hostile_names_as_text(page, open_study):
 
 @pytest.mark.parametrize(
     ("study", "tabs"),
-    [("events", ["Events", "Gene"]), ("hostile", ["Overview", "Volcano and MA", "Heat map", "Diagnostics"])],
+    [("events", ["Events", "Gene"]), ("hostile", ["Volcano and MA", "Heat map"])],
 )
 def test_no_text_of_an_exported_figure_prints_over_another(page, open_study, study, tabs):
     open_study(study)

@@ -3,13 +3,13 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Input, Output, html
+from dash import html
 from dash.development.base_component import Component
 
 from app import exhibits
 from app.components.layout import card, columns, facts, icon, link_button, muted, row, table
 from app.figures.parts import capital
-from app.pages.analysis.frame import View, tab, view_callback
+from app.pages.analysis.frame import View, tab
 from backend.services import results
 from dtu_engine.results import summary
 
@@ -48,29 +48,22 @@ def export(view: View) -> list[Any]:
 
 def _many_genes(view: View) -> Component:
     hint = "Symbols or IDs. Left out, the best 20 hits"
-    genes = dmc.TextInput(id="export-genes", label="Genes", placeholder=hint, flex=1, miw=220, debounce=200)
+    genes = dmc.TextInput(id="export-genes", label="Genes", placeholder=hint, flex=1, miw=220)
     widths = [{"value": mm, "label": f"{mm} mm"} for mm in ("89", "180")]
     width = dmc.Select(id="export-genes-width", label="Width", data=widths, value="180", allowDeselect=False, w=110)
+    buttons = [
+        html.Button(
+            [icon("download"), name.upper()],
+            className="link-button",
+            **{"data-figures": view.api_url(f"figures/genes.{name}", **view.query)},  # type: ignore[arg-type]
+        )
+        for name in ("pdf", "html")
+    ]
     return card(
-        row(genes, width, html.Div(_many_links(view, "", "180"), id="export-genes-links", className="actions")),
+        row(genes, width, *buttons),
         title="Figures of many genes",
         subtitle="A page for each gene, with its structure, usage and expression. PDF needs Chromium on the server.",
     )
-
-
-def _many_links(view: View, genes: str, width: str) -> list[Component]:
-    query = view.query | {"genes": ",".join(genes.split()), "width": width}
-    return [
-        link_button(name.upper(), view.api_url(f"figures/genes.{name}", **query), symbol="download", download=True)
-        for name in ("pdf", "html")
-    ]
-
-
-@view_callback(
-    Output("export-genes-links", "children"), Input("export-genes", "value"), Input("export-genes-width", "value")
-)
-def choose_genes(view: View, genes: str | None, width: str) -> list[Component]:
-    return _many_links(view, genes or "", width)
 
 
 def _copy(text: str) -> Component:

@@ -187,7 +187,8 @@ def _table(view: View, gene: Gene) -> Component | None:
         rows,
         rowClassRules={"hit-row": "params.data.hit"},
     )
-    return card(grid, title=f"All {gene.nouns}")
+    # The key gives each gene a new grid, since one does not change its height with the number of its rows.
+    return card(html.Div(grid, key=gene.row["gene_id"]), title=f"All {gene.nouns}")
 
 
 @view_callback(
