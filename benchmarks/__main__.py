@@ -45,7 +45,7 @@ MINUTES = {
     "switches": 3,
     "dexseq": 14,
     "reliability": 6,
-    "sample_warnings": 3,
+    "sample_warnings": 1,
     "soneson": 4,
 }
 """Each benchmark's module, and about how long it takes on two cores once its inputs are generated."""

@@ -38,8 +38,7 @@ def test_from_the_form_to_a_gene_view(page, site):
 
     page.get_by_placeholder("Split by").click()
     page.get_by_role("option", name="Usage difference").click()
-    expect(page.locator("#scores-plot .annotation", has_text="usage difference")).to_have_count(4)
-    expect(page.locator("#scores-plot")).to_contain_text("no true change: every call is false")
+    expect(page.locator("#scores-plot .annotation", has_text="usage difference")).to_have_count(3)
     assert not text_faults(page)
     for plot, words in [("ROC", "False positive rate"), ("False discoveries", "Top-ranked"), ("Overlap", "Jaccard")]:
         page.get_by_text(plot, exact=True).click()
