@@ -56,8 +56,8 @@ def test_swapped_strains_are_named_and_no_other_mouse(shared):
 def test_switches_show_where_the_features_are_not_known_to_be_isoforms(explorer, analysis_of):
     assert result_of("bare").genes["switch"].sum() == CHANGED
     assert "Isoform switches" in draw(explorer.http, f"/analyses/{analysis_of('bare')}").text
-    assert '"Switches"' in draw(explorer.http, f"/analyses/{analysis_of('bare')}/results").text
-    assert '"Switches"' not in draw(explorer.http, f"/analyses/{analysis_of('exons')}/results").text
+    assert "Main isoform changes" in draw(explorer.http, f"/analyses/{analysis_of('bare')}/results").text
+    assert "Main isoform changes" not in draw(explorer.http, f"/analyses/{analysis_of('exons')}/results").text
 
 
 @pytest.mark.parametrize("text", ["G77.12", "T77.9"])

@@ -50,7 +50,7 @@ def results(
 ) -> list[Any]:
     choices = [("hits", "Hits"), ("tested", "Tested"), ("all", "All")] if view.tested else [("all", "All")]
     if view.tested and level == "genes" and view.result.can_switch:
-        choices.insert(1, ("switches", "Switches"))
+        choices.insert(1, ("switches", "Main isoform changes"))
     if show not in dict(choices):
         show = "hits" if view.tested and not search and len(hit_rows(view.result, level, view.thresholds)) else "all"
     controls = row(
