@@ -1,17 +1,21 @@
 """The quality of a study's libraries, as it is kept with a result."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
-from dtu_engine.errors import in_words
+from dtu_engine.errors import Note, in_words, listing
 
 DISTANCES = (0, 250, 500, 750, 1000, 1500, 2000, 2500, 3000, 3500, 4000)
 """Bases from the 3' end of a transcript as long as the last, at which coverage is given."""
 _DECAY_SPAN = 2000
 DEGRADED, UNSPLICED, TRUNCATED = "degraded RNA", "unspliced RNA", "truncated reads"
+SAMPLE_FAULTS = {"decay": DEGRADED, "unspliced": UNSPLICED}
+"""The measures by which a single sample is judged, and what a high value means."""
+_MOST_NAMED = 5
 
 
 class Measure(NamedTuple):
@@ -77,6 +81,28 @@ class LibraryQuality(BaseModel):
     samples: list[SampleQuality]
     corrected: list[str] = Field(default=[], description="What the counts were corrected for.")
     differences: list[str] = Field(default=[], description="A sentence for each measure that follows a contrast.")
+    poor_samples: dict[str, list[str]] = Field(
+        default={}, description="By measure, the samples that are far worse than the rest of their group."
+    )
+
+    @property
+    def sample_warnings(self) -> list[Note]:
+        """A warning for each measure in which some samples stand out."""
+        notes = []
+        for name, poor in self.poor_samples.items():
+            measure, fault = MEASURES[name], SAMPLE_FAULTS[name]
+            values = {sample.sample: getattr(sample, name) for sample in self.samples}
+            own = in_words([f"{values[sample]:{measure.format}}" for sample in poor[:_MOST_NAMED]])
+            usual = statistics.median(value for sample, value in values.items() if sample not in poor)
+            who, them = ("Sample {} has", "it") if len(poor) == 1 else ("Samples {} have", "them")
+            done = "The counts were corrected for this" if fault in self.corrected else "This was not corrected"
+            text = (
+                f"{who.format(listing(poor, _MOST_NAMED))} {fault}. {measure.in_sentence} is {own} there, and "
+                f"typically {usual:z{measure.format}} in the other samples. {done}; to be sure of a hit, compare with "
+                f"a run that excludes {them}."
+            )
+            notes.append(Note(text=text, level="warning"))
+        return notes
 
     @property
     def summary(self) -> str:

@@ -15,6 +15,7 @@ SCENARIO = Scenario(
     dtu_genes=120,
     min_count=300,
     expression_genes=120,
+    degraded_samples=1,
     strand="reverse",
     background=0.04,
     aligned_background=True,

@@ -13,7 +13,7 @@ from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.errors import Note, listing
-from dtu_engine.quality_report import MEASURES, LibraryQuality, SampleQuality
+from dtu_engine.quality_report import MEASURES, SAMPLE_FAULTS, LibraryQuality, SampleQuality
 from dtu_engine.result import Tests
 from dtu_engine.thresholds import CALL_LEVEL
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from dtu_engine.analysis.prefilter import Prepared
 
 _MANY_UNFITTED = 0.25
+_POOR_EXCESS = 4
+"""A poor sample passes its group's median by this many notable differences, and as many robust SDs of all samples."""
+_SD_PER_MAD = 1.4826
 
 
 def _of_merged(quality: LibraryQuality, libraries: Mapping[str, Sequence[str]]) -> LibraryQuality:
@@ -53,6 +56,21 @@ def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality
     return quality.model_copy(update={"differences": list(dict.fromkeys(found))})
 
 
+def poor_samples(quality: LibraryQuality, groups: np.ndarray) -> dict[str, list[str]]:
+    """By measure, the samples far worse than their group, or than the study if the group is too small to judge by."""
+    found = {}
+    for name in SAMPLE_FAULTS:
+        values = pd.Series({sample.sample: getattr(sample, name) for sample in quality.samples}, dtype=float)
+        by_group = values.groupby(groups)
+        excess = values - by_group.transform("median").where(by_group.transform("size") > 2, values.median())
+        if excess.isna().any():
+            continue
+        limit = _POOR_EXCESS * max(MEASURES[name].notable, _SD_PER_MAD * excess.abs().median())
+        if poor := excess[excess > limit].sort_values(ascending=False).index.tolist():
+            found[name] = poor
+    return found
+
+
 def _span_along(values: np.ndarray, design: Design, contrast: Contrast) -> float:
     """The range of what the contrast adds to the fitted values; for two groups, about their difference."""
     full, reduced = (x @ np.linalg.lstsq(x, values)[0] for x in (design.matrix, design.reduced_matrix(contrast)))
@@ -66,6 +84,7 @@ def assess_quality(
     if prepared.quality is None:
         return None, found, []
     quality = _with_differences(_of_merged(prepared.quality, plan.libraries), plan.design)
+    quality = quality.model_copy(update={"poor_samples": poor_samples(quality, plan.design.group_index)})
     if quality.differences and prepared.uncorrected:
         plain = prepared.uncorrected().added_up(plan.libraries) if plan.libraries else prepared.uncorrected()
         found = _with_uncorrected(found, prepared.counts, plain, plan, runtime)

@@ -110,7 +110,7 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
         groups=design.groups,
         contrasts=_summaries(plan, found),
         notes=list(dict.fromkeys(notes)),
-        sample_notes=sample_notes,
+        sample_notes=(quality.sample_warnings if quality else []) + sample_notes,
         quality=quality,
         imported=described(dataset),
         versions=_versions(),

@@ -10,6 +10,8 @@ from dtu_engine.simulation.scenario import Scenario
 
 _SAMPLE_SD, _GENE_SD = 0.15, 0.3
 """Of the log of a fault's size: between the samples of a group, and between genes."""
+_DEGRADED_SAMPLE = 0.6
+"""The decay that is added in each of a scenario's `degraded_samples`."""
 _MOST_UNSPLICED = 0.9
 _COPY_GAP = 20
 """Bases between a repeated exon and its copy, which lies in the next intron."""
@@ -30,15 +32,20 @@ class Damage(NamedTuple):
 
 
 def draw_damage(
-    scenario: Scenario, annotation: Annotation, in_first_group: np.ndarray, rng: np.random.Generator
+    scenario: Scenario, annotation: Annotation, sheet: pd.DataFrame, rng: np.random.Generator
 ) -> list[Damage]:
+    """For each row of the sheet. The lanes of a library read the same RNA."""
+    groups = sheet["condition"].to_numpy()[:: scenario.lanes]
+    in_first_group = groups == groups[0]
     gene = pd.factorize(annotation.transcripts["gene_id"])[0]
     fragility = rng.lognormal(0, _GENE_SD, gene.max() + 1)[gene]
     decay, unspliced = rng.lognormal(0, _SAMPLE_SD, (2, len(in_first_group)))
     decay *= scenario.decay + scenario.extra_decay * ~in_first_group
+    decay[::-1][: scenario.degraded_samples] += _DEGRADED_SAMPLE
     unspliced *= scenario.unspliced + scenario.extra_unspliced * ~in_first_group
     shares = np.minimum(unspliced, _MOST_UNSPLICED).tolist()
-    return [Damage(rate, fragility, share) for rate, share in zip(decay, shares, strict=True)]
+    libraries = [Damage(rate, fragility, share) for rate, share in zip(decay, shares, strict=True)]
+    return [damage for damage in libraries for _ in range(scenario.lanes)]
 
 
 def damaged_counts(

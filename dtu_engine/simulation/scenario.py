@@ -94,6 +94,7 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     aligned_background: bool = Field(False, description="Spread those over the genome; otherwise they do not align.")
     decay: float = Field(0, ge=0, le=5, description="Degraded RNA: the fall in log coverage per kb from the 3' end.")
     extra_decay: float = Field(0, ge=0, le=5, description="Added to that in all groups but the first.")
+    degraded_samples: int = Field(0, ge=0, description="Samples, from the last, with 0.6 more decay than the rest.")
     unspliced: float = Field(0, ge=0, le=0.5, description="The share of fragments that come from pre-mRNA.")
     extra_unspliced: float = Field(0, ge=0, le=0.4, description="Added to that in all groups but the first.")
     repeats: float = Field(0, ge=0, le=1, description="The share of genes with an exon whose reads align twice.")
@@ -119,12 +120,14 @@ class Scenario(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
             raise ValueError("each batch needs a sample from every group, so use fewer batches or more replicates")
         if self.outlier_samples > self.replicates * self.groups:
             raise ValueError("there are more outlier samples than samples")
+        if self.degraded_samples > self.replicates * self.groups * self.samples_per_donor:
+            raise ValueError("there are more degraded samples than samples")
         if self.unbalanced and self.samples_per_donor == 1:
             raise ValueError("donors can miss visits only if there are several samples per donor")
         if self.level == "gene" and (self.output != "counts" or self.dtu_genes or self.missing_transcripts):
             raise ValueError("gene counts have no reads, isoform switches or missing transcripts")
         faults = self.decay, self.extra_decay, self.unspliced, self.extra_unspliced, self.repeats, self.long_reads
-        if any(faults) and self.output == "counts":
+        if (any(faults) or self.degraded_samples) and self.output == "counts":
             raise ValueError("decay, unspliced RNA, repeats and long reads show in reads, so choose the output 'bam'")
         return self
 

@@ -101,9 +101,7 @@ class Simulation:
         check_room(folder, self.counts.select_samples(list(files)).values.sum(), self.scenario, self.genome is not None)
         templates = build_templates(self.full_annotation, self.scenario, self.genome)
         seeds = random_stream(self.scenario, "reads").integers(2**62, size=len(self.samples)).tolist()
-        groups = self.samples["condition"].to_numpy()
-        rng = random_stream(self.scenario, "damage")
-        damage = draw_damage(self.scenario, self.full_annotation, groups == groups[0], rng)
+        damage = draw_damage(self.scenario, self.full_annotation, self.samples, random_stream(self.scenario, "damage"))
 
         def write(sample: str) -> None:
             column = self.counts.samples.index(sample)

@@ -12,6 +12,8 @@ def test_the_demo_is_labelled_and_its_benchmark_leads_to_its_analyses(tmp_path, 
         for analysis in api.ok("GET", "/analyses"):
             record = api.ok("GET", f"/analyses/{analysis['id']}")["summary"]
             assert record["imported"]["has_alignments"] and record["contrasts"][0]["genes_called"] > 0
+            assert record["quality"]["poor_samples"] == {"decay": ["treated_4"]}
+            assert record["sample_notes"][0]["text"].startswith("Sample 'treated_4' has degraded RNA.")
             assert api.ok("GET", f"/analyses/{analysis['id']}/switches?change=domains")["total"] > 0
         (benchmark,) = api.ok("GET", "/benchmarks")
         found = simulations.find_analysis(api.context, benchmark["id"], "adaptive / transcript / isoform")

@@ -8,7 +8,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from app.components.grid import column, data_grid
-from app.components.layout import alert, card, counted, empty_state, link, muted
+from app.components.layout import alert, card, counted, empty_state, link, muted, notes
 from app.pages.analysis.frame import View, panel, tab
 from app.pages.analysis.grid import linked_rows, result_columns
 from app.quality_exhibits import quality_exhibits
@@ -27,7 +27,8 @@ def quality(view: View) -> list[Any]:
         return [card(empty_state("RNA quality was not measured", why_no_quality(record.imported)))]
     plots = [view.plot(f"quality-{at}", exhibit) for at, exhibit in enumerate(quality_exhibits(view.result))]
     verdict = alert(record.quality.summary, "warning" if record.quality.differences else "info")
-    return [verdict, html.Div(plots, className="pairs"), *_changed_calls(view)]
+    poor = record.quality.sample_warnings
+    return [notes(poor) if poor else None, verdict, html.Div(plots, className="pairs"), *_changed_calls(view)]
 
 
 def _changed_calls(view: View) -> list[Component]:

@@ -53,7 +53,10 @@ _FOLDED = {
         *("read_length", "fragment_length", "strand", "background", "compression"),
         *("single_end", "aligned_background", "unsorted", "sequences"),
     ),
-    "Faults of real libraries": ("decay", "extra_decay", "unspliced", "extra_unspliced", "repeats", "long_reads"),
+    "Faults of real libraries": (
+        *("decay", "extra_decay", "degraded_samples"),
+        *("unspliced", "extra_unspliced", "repeats", "long_reads"),
+    ),
 }
 _LABELS = {"dtu_genes": "Genes that switch", "expression_genes": "Genes that change level", "plant": "Plant switches"}
 _PROPS: dict[str, dict[str, Any]] = {
