@@ -50,7 +50,7 @@ def _with_differences(quality: LibraryQuality, design: Design) -> LibraryQuality
                 found.append(f"{measure.in_sentence} varies by {span:{measure.format}} with '{contrast.name}'.")
                 continue
             groups, own = (contrast.tested, contrast.reference), design.focused(contrast).sample_groups
-            means = [f"{values[own == one].mean():{measure.format}} in '{one}'" for one in groups]
+            means = [f"{values[own == one].mean():z{measure.format}} in '{one}'" for one in groups]
             relative = ", relative to the study's mean" if quality.source == "counts" else ""
             found.append(f"{measure.in_sentence} is {' and '.join(means)}{relative}.")
     return quality.model_copy(update={"differences": list(dict.fromkeys(found))})
