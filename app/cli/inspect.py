@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _TARGET = click.Path(dir_okay=False, path_type=Path)
 _SHOWN_SAMPLES = 24
+_SHOWN_REASONS = 12
 
 
 @click.command()
@@ -58,15 +59,18 @@ def command(
 
 def _show_preview(preview: "Preview") -> None:
     others = [f"{source.key} ({source.samples} samples)" for source in preview.sources if source.key != preview.source]
+    tables = [file.name for file in preview.files if file.role == "counts" and file.used]
     _show_facts(
         {
             "Format": preview.format,
             "Sample sheet": preview.samples,
-            "Count table": preview.counts,
+            "Count table": ", ".join(tables) or preview.counts,
             "Annotation": preview.annotation,
             "Gene map": preview.tx2gene,
             "Transcriptome": preview.transcriptome,
             "Other --source": ", ".join(others),
+            "For --genome": ", ".join(preview.spare_sequences),
+            "For --domains": ", ".join(preview.hmm_libraries),
         }
     )
     if preview.sheet:
@@ -117,7 +121,10 @@ def _show_report(report: "ImportReport") -> None:
     _show_notes(report.notes)
     problems = method_problems(report)
     say(f"\nMethods that these data allow: {', '.join(name for name, why in problems.items() if not why)}")
-    for why in filter(None, problems.values()):
+    reasons = [why for why in problems.values() if why]
+    if len(reasons) > _SHOWN_REASONS:
+        reasons = [f"The other {len(reasons)} need other data. 'dtu run --method NAME' says which."]
+    for why in reasons:
         say(f"  {why}")
 
 

@@ -42,9 +42,9 @@ def protein_card(context: Context, chosen: Mapping[str, Any], *more: Any, action
     words = (
         "Optional, with an annotation: they add the reading frames of novel isoforms, and the domains gained and lost. "
     )
-    library = link("Add files to the library", url("/proteins"), target="_blank")
+    library = [link("Add files to the library", url("/proteins"), target="_blank"), ", then reload this page."]
     return card(
-        html.Div(controls, className="form"), *more, title="Proteins", subtitle=[words, library], actions=actions
+        html.Div(controls, className="form"), *more, title="Proteins", subtitle=[words, *library], actions=actions
     )
 
 

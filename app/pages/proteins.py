@@ -68,9 +68,9 @@ def protein_library(context: Context) -> list[Any]:
     ]
 
 
-def _add(context: Context, kind: str, path: str, files: Files) -> None:
+def add_to_library(context: Context, kind: str, path: str, files: Files) -> proteins.Kept:
     name = PurePosixPath(path).name.removesuffix(".gz")[:200]
-    proteins.create_kept(context, _KINDS[kind], proteins.KeptRequest(name=name, files=files))
+    return proteins.create_kept(context, _KINDS[kind], proteins.KeptRequest(name=name, files=files))
 
 
 @action
@@ -79,7 +79,7 @@ def add_uploaded_proteins(context: Context) -> None:
         for kind in _KINDS:
             for upload in uploads.list_uploads(context, kind):
                 if upload.complete and not upload.in_use:
-                    _add(context, kind, upload.path, Files(uploads=[upload.id], server_paths=[]))
+                    add_to_library(context, kind, upload.path, Files(uploads=[upload.id], server_paths=[]))
 
 
 def _adds_from_server(kind: str) -> None:
@@ -87,7 +87,7 @@ def _adds_from_server(kind: str) -> None:
     def add_from_server(context: Context, change: dict[str, Any]) -> None:
         redraw()
         for path in change.get("add", ()):
-            _add(context, kind, path, Files(uploads=[], server_paths=[path]))
+            add_to_library(context, kind, path, Files(uploads=[], server_paths=[path]))
 
 
 for _kind in _KINDS:

@@ -54,6 +54,15 @@ class Preview(BaseModel):
     """Each would stop the import."""
     notes: list[Note] = []
 
+    @property
+    def spare_sequences(self) -> list[str]:
+        """The FASTA files that the import does not read. One may be the genome."""
+        return [file.name for file in self.files if file.role == "transcriptome" and not file.used]
+
+    @property
+    def hmm_libraries(self) -> list[str]:
+        return [file.name for file in self.files if file.name.lower().endswith((".hmm", ".hmm.gz"))]
+
 
 class IdMatch(BaseModel):
     """How the data's IDs meet those of the annotation and the gene map."""

@@ -26,7 +26,7 @@ from app.components.folder_picker import picker_button
 from app.components.forms import field_id, form_values
 from app.components.items import item_url
 from app.components.layout import button, card, page_header, spinning, stack
-from app.components.protein_choice import FIELDS, protein_card, read_protein_choice
+from app.components.protein_choice import FIELDS, read_protein_choice
 from app.components.sheet_editor import UNDO, sheet_editor
 from app.components.sheet_edits import KEY, Rows, without
 from app.components.upload import STUDY_FILES, dropzone, new_batch
@@ -43,6 +43,7 @@ from app.pages.new_study.draft import (
     suggested_name,
 )
 from app.pages.new_study.files import CHANGES, KEEP, ask_for_match, file_list, files_card, found_summary, show_choices
+from app.pages.new_study.proteins import PROTEINS, offer_dropped, study_protein_card
 from app.pages.new_study.samples import Shown, base_sheet, sheet_notes
 from app.routing import callback, navigate, page, remember, url
 from backend.context import Context
@@ -88,7 +89,7 @@ def new_study_page(
         files_card(context, draft),
         card(html.Div(id="study-sheet-notes"), html.Div(id="study-sheet"), title="Samples", id="study-samples"),
         stack(id="study-settings"),
-        html.Div(protein_card(context, draft.proteins), id="study-proteins", hidden=True),
+        html.Div(study_protein_card(context, draft), id=PROTEINS, hidden=True),
     )
     shown = Shown(edits=draft.edits).model_dump()
     return [
@@ -223,8 +224,9 @@ def _arrange(
     dash.set_props(NAME, {"placeholder": suggested_name(draft, files)})
     dash.set_props("study-samples", {"hidden": not has_samples})
     dash.set_props("study-settings", {"hidden": not has_samples})
-    dash.set_props("study-proteins", {"hidden": not (has_samples and found.report.has_annotation)})
+    dash.set_props(PROTEINS, {"hidden": not (has_samples and found.report.has_annotation)})
     dash.set_props(RUN, {"children": "Confirm the groups and run" if is_guessed else "Run the analysis"})
+    offer_dropped(draft, files, found)
     show_choices(found, _new_annotation(context, found, files) is not None)
 
 
