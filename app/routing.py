@@ -139,7 +139,7 @@ def in_words(error: Exception) -> str:
 
 def without_flags(message: str) -> str:
     """The engine names command-line options in brackets and settings as programs do. A form has labels instead."""
-    message = re.sub(r" \(--[a-z][^()]*\)", "", message)
+    message = re.sub(r" \(--[a-z](?:[^()]|\([^()]*\))*\)", "", message)
     # Users' own names stand in quotes.
     return re.sub(r"(?<!\w)'[^']*'|`?\b([a-z]+(?:_[a-z]+)+)\b`?(?![./]\w)", _as_labelled, message)
 

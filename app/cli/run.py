@@ -60,6 +60,7 @@ def command(
     With an annotation, switches.tsv says what each change does to the RNA and the protein.
     """
     from dtu_engine.analysis.pipeline import run
+    from dtu_engine.design.doubts import reference_doubts
     from dtu_engine.result import RUN
     from dtu_engine.switches.find import with_switches
 
@@ -79,6 +80,8 @@ def command(
             from dtu_engine.export.anndata import write_anndata
 
             write_anndata(result, staged / "anndata.h5ad")
+        if settings.reference is None and not settings.contrast:
+            say_notes(reference_doubts(result.record.groups))
         _say_summary(result.record)
         say_notes(result.switches.notes if result.switches else [])
         findings = None

@@ -3,7 +3,6 @@
 A page holds `settings_cards` and `plan_panel`, and keeps the store `STUDY` up to date.
 """
 
-import re
 from typing import Any
 
 import dash
@@ -48,6 +47,7 @@ from dtu_engine.catalog.bins import BINS, RECOMMENDED_BINS
 from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS, Entry
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS
+from dtu_engine.design.doubts import reference_doubts
 from dtu_engine.design.model import units_in_words
 from dtu_engine.design.terms import parse_formula
 from dtu_engine.errors import InputError
@@ -57,7 +57,6 @@ from dtu_engine.settings import Settings
 STUDY = "analysis-study"
 NAME = "analysis-name"
 
-_CONTROL = re.compile(r"control|ctrl|wt|wild.?type|untreated|untrt|vehicle|dmso|mock|normal|healthy", re.IGNORECASE)
 _LABELS = {
     "bins": "What to test",
     "min_delta": "Least change in PSI",
@@ -237,9 +236,8 @@ def _plan_in_words(plan: analyses.AnalysisPlan) -> Component:
     return stack(
         html.H2("What will be done"),
         group_list(plan.groups, settings.reference),
-        _doubt_about_reference(list(plan.groups)),
         facts(summary),
-        notes(note for note in plan.notes if note.level == "warning"),
+        notes(note for note in [*reference_doubts(list(plan.groups)), *plan.notes] if note.level == "warning"),
         html.Div([_contrast_in_words(contrast) for contrast in plan.contrasts], className="stack"),
         notes(note for note in plan.notes if note.level != "warning"),
     )
@@ -248,11 +246,3 @@ def _plan_in_words(plan: analyses.AnalysisPlan) -> Component:
 def _contrast_in_words(contrast: analyses.PlannedContrast) -> Component:
     units = units_in_words(contrast.replication, contrast.units)
     return html.Div([html.B(contrast.name), muted(f"{contrast.description} {units}")])
-
-
-def _doubt_about_reference(groups: list[str]) -> Component | None:
-    """The first group in a sheet is often not the control, and then every sign is the opposite of the expected one."""
-    controls = [name for name in groups if _CONTROL.fullmatch(name)]
-    if not controls or groups[0] in controls:
-        return None
-    return alert(f"'{controls[0]}' looks like the control, but the reference group is '{groups[0]}'.", "warning")

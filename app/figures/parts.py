@@ -38,7 +38,8 @@ def short(text: str, most: int = 28) -> str:
 
 
 def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """Names such as rMATS and mRNA keep their spelling."""
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
 def line(x: Any, y: Any, style: dict[str, Any], **options: Any) -> Trace:

@@ -13,6 +13,7 @@ from dtu_engine.errors import Note
 
 NEARLY_EQUAL = 0.8
 """The share of matching letters from which one name may be a slip for another."""
+_CONTROL = re.compile(r"control|ctrl|wt|wild.?type|untreated|untrt|vehicle|dmso|mock|normal|healthy", re.IGNORECASE)
 
 
 def unused_factors(design: Design) -> list[str]:
@@ -28,6 +29,15 @@ def unused_factors(design: Design) -> list[str]:
 
 def doubts(design: Design) -> list[Note]:
     return [Note(text=text, level="warning") for text in [*_misspelt(design), *_left_out(design)]]
+
+
+def reference_doubts(groups: list[str]) -> list[Note]:
+    """The first group in a sheet is often not the control, and then every sign is the opposite of the expected one."""
+    controls = [name for name in groups if _CONTROL.fullmatch(name)]
+    if not controls or groups[0] in controls:
+        return []
+    text = f"'{controls[0]}' looks like the control, but the reference group is '{groups[0]}' (--reference GROUP)."
+    return [Note(text=text, level="warning")]
 
 
 def _misspelt(design: Design) -> list[str]:

@@ -169,6 +169,8 @@ class Wording:
         if len(reference) > 1 and len(tested + reference) == len(self.coding.levels[name]):
             before = replace(before, name="the others")
         is_clear = [other for other in self._sharing(tested + reference) if other in self.tested] == [name]
+        if len(self.tested) > 1 and all(level.isdigit() for level in tested + reference):
+            is_clear = False  # Among other comparisons, '2 vs 1' says nothing.
         title = f"{'' if is_clear else f'{name}: '}{after.name} vs {before.name}"
         base = f"the reference '{reference[0]}'" if len(reference) == 1 else f"the mean of {listing(reference, 12)}"
         words = f"'{after.name}' against {base}: a positive change means higher in '{after.name}'."

@@ -82,7 +82,7 @@ def _sheet(path: Path, reading: Reading) -> Sheet | None:
     if sheet is None:
         if own["run"].nunique() > 1 or own["condition"].nunique() < 2:
             return None
-        text = "The groups are rMATS's own, with SAMPLE_2 as the reference. Give a sheet to add pairs or batches."
+        text = "rMATS states its changes against its group SAMPLE_2. A sheet can name the groups, pairs and batches."
         return replace(sheet_from_rows(own[["sample", "condition"]].to_dict("records")), notes=[Note(text=text)])
     rows, used = sheet.written, ["rmats_group", "position"]
     if not set(used) <= set(rows):
