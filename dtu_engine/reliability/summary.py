@@ -37,9 +37,11 @@ def _false_calls(found: Findings, rows: list[SubsetRow]) -> list[Note]:
     if not usable:
         return [Note(text=f"These samples allow no estimate of how many of {hits} are false.")]
     row = ([row for row in usable if row.mock == "within one group"] or usable)[-1]
-    assert row.matched_fdr is not None
+    assert row.matched_fdr is not None and row.mock_calls is not None
     too_many = row.matched_fdr > 2 * found.threshold
     verdict = f"in line with the {found.threshold:.0%} asked for"
+    if round(row.matched_fdr, 2) > found.threshold:
+        verdict = f"somewhat above the {found.threshold:.0%} asked for"
     if too_many:
         verdict = f"well above the {found.threshold:.0%} asked for: look for a hidden batch or an odd sample"
     share = f"About {row.matched_fdr:.0%}" if row.matched_fdr >= 0.005 else "Under 1%"

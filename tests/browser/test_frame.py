@@ -39,7 +39,7 @@ def test_an_address_fills_the_typed_parameters_of_its_page(site, add_page):
 
     add_page("/test/{gene}", layout)
     assert "A/B+C|0.2|2|/test/A%2FB%2BC?q=0.1" in draw(site, "/test/A%2FB+C?q=0.1&tags=a&tags=b&other=1")
-    assert "Q: Input should be a valid number" in draw(site, "/test/A?q=low")
+    assert "must be a number" in draw(site, "/test/A?q=low")
 
 
 def test_errors_reach_the_user_in_words_and_without_their_insides(site, add_page):
