@@ -13,6 +13,8 @@ _RIDGE = 10
 _EVEN_SHARE = 0.05
 """The part of the weight that is spread evenly, so that strong evidence is called whatever its traits."""
 _STEPS = 6
+_LONGEST_STEP = 3
+"""The most that a step may move a logit towards the rarer outcome. One call with odd traits would overshoot."""
 
 
 def weighted_q_values(p: np.ndarray, traits: np.ndarray, first_pass: float) -> np.ndarray:
@@ -43,7 +45,8 @@ def call_weights(called: np.ndarray, traits: np.ndarray) -> np.ndarray:
     for step in range(_STEPS):
         chance = special.expit(coefficients @ basis)
         covariance = np.linalg.inv(basis @ (basis * chance * (1 - chance)).T + np.diag(penalty))
-        coefficients += covariance @ (basis @ (called - chance) - penalty * coefficients)
+        change = covariance @ (basis @ (called - chance) - penalty * coefficients)
+        coefficients += change / max(np.max(change @ basis * np.sign(0.5 - chance)) / _LONGEST_STEP, 1)
         # How far a call raises its own logit: by the first step where calls are few, by the last where they are many.
         if step in (0, _STEPS - 1):
             influence = np.maximum(influence, np.einsum("ag,ag->g", basis, covariance @ basis))

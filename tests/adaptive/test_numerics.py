@@ -95,3 +95,11 @@ def test_weights_find_more_at_the_same_fdr_where_a_trait_predicts_changes():
 def test_a_lone_call_does_not_raise_its_own_weight():
     traits = np.random.default_rng(0).normal(size=(3, 2000))
     assert max(call_weights(np.arange(2000) == lucky, traits)[lucky] for lucky in range(30)) < 1.1
+
+
+@pytest.mark.parametrize("is_call", [True, False])
+def test_one_exception_with_extreme_traits_leaves_the_weights_sound(is_call):
+    traits = np.random.default_rng(0).exponential(size=(3, 3000))
+    traits[:, 0] = 20
+    weights = call_weights((np.arange(3000) == 0) == is_call, traits)
+    assert weights.mean() == pytest.approx(1) and np.median(weights) > 0.5
