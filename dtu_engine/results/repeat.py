@@ -29,7 +29,8 @@ def sample_sheet(record: RunRecord, dataset_sheet: list[dict[str, str]]) -> list
     rows, files = [*record.samples, *excluded], {report.sample: report.file for report in record.imported.samples}
     if len({files.get(row["sample"], "") for row in rows} - {""}) < len(rows):
         return rows  # They share one count table.
-    return [row | {"path": files[row["sample"]]} for row in rows]
+    # A report lists a sample's lanes with commas, and a sheet with semicolons.
+    return [row | {"path": files[row["sample"]].replace(", ", ";")} for row in rows]
 
 
 def _options(model: BaseModel) -> list[str]:

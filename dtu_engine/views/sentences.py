@@ -209,8 +209,8 @@ def _coding_change(old: Isoform, new: Isoform) -> str:
     else:
         text = f"Its coding region is {after:,} nt instead of {before:,} nt"
     decay = {
-        (False, True): ", and its early stop codon makes nonsense-mediated decay likely",
-        (True, False): ", and it lacks the early stop codon that makes nonsense-mediated decay of the other likely",
+        (False, True): ", and a junction after its stop codon makes nonsense-mediated decay likely",
+        (True, False): ", and only the other is a likely target of nonsense-mediated decay",
         (True, True): ", and both are likely targets of nonsense-mediated decay",
     }
     return f"{text}{decay.get((old.structure.likely_nmd, new.structure.likely_nmd), '')}."

@@ -264,7 +264,7 @@ def gene_switch(view: View, gene: Gene) -> Component | None:
     return card(
         facts([("Mechanisms", one["mechanisms"]), ("Consequences", one["consequences"])]),
         table(
-            ["", capital(gene.noun), "Share of molecules", "Share of reads", "Reads a sample, where most"],
+            ["", capital(gene.noun), "Share of molecules", "Share of reads", "Mean reads where highest"],
             cells,
             numeric=[2, 3, 4],
         ),
