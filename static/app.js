@@ -72,7 +72,8 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   function fetchAhead(href, freshMs) {
     for (const [address, { until }] of ahead) if (until < Date.now() || ahead.size > 8) ahead.delete(address);
     const address = href && new URL(href).pathname + new URL(href).search;
-    if (!address || !pageRequest || ahead.has(address)) return;
+    // After a quick click the link's page is the present one, and a copy of it would answer its next redraw.
+    if (!address || address === here() || !pageRequest || ahead.has(address)) return;
     const body = JSON.stringify({ ...pageRequest.body, inputs: [{ ...pageRequest.body.inputs[0], value: { address } }] });
     const answer = plainFetch(pageRequest.address, { ...pageRequest.options, body }).catch(() => null);
     ahead.set(address, { answer, until: Date.now() + freshMs });
@@ -95,7 +96,10 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
       window.scrollTo(0, 0);
       if (replace) moved();
     },
-    redraw: draw,
+    redraw() {
+      ahead.clear();
+      draw();
+    },
     leave: (id) => (here().includes(id) ? commands.go({ address: dtu.url(""), replace: true }) : draw()),
     remember(query) {
       const address = new URL(location);

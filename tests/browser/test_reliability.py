@@ -14,6 +14,8 @@ def test_one_button_checks_an_analysis(page, site):
 
     page.goto(f"/analyses/{analysis}")
     page.get_by_role("link", name="Check reliability").click()
+    page.get_by_role("button", name="Check reliability").wait_for()
+    page.evaluate("dtu.fetchAhead(location.href, 60000)")  # As the pointer does on a tab that was clicked at once.
     page.get_by_role("button", name="Check reliability").click()
     expect(page.locator("#reliability-recall .point")).to_have_count(3, timeout=JOB)
     found = api.ok("GET", f"/analyses/{analysis}/reliability")
