@@ -34,7 +34,7 @@ MINUTES = {
     "gibbs": 3,
     "designs": 3,
     "limma_edger": 1,
-    "quality": 25,
+    "quality": 30,
     "long_reads": 2,
     "expression": 4,
     "dissertation": 12,
