@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from dtu_engine.io.files import beside, plain_name
 from dtu_engine.io.table import Table, name_key, read_table
 from dtu_engine.readers.folder import walk
 from dtu_engine.readers.results import TOOLS, read_foreign, reader_for
+from dtu_engine.result import RUN
 from dtu_engine.stats.multiple_testing import benjamini_hochberg
 
 Results = dict[str, pd.DataFrame]
@@ -54,10 +56,16 @@ def read_all_results(folder: Path, of_features: bool, skip: Path) -> list[Result
     files = [path for path in walk(folder) if path != skip and not path.name.startswith(".")]
     foreign = {path for path in files if reader_for(path)}
     of_runs = {path.parent for path in files if plain_name(path) == run_table(of_features)}
-    spare = {run_table(not of_features), "run.json", "report.html"}
+    written = [*RUN.marks, "changed_regions.bed", "proteins.fa", "transcripts.fa"]
+
+    def is_spare(path: Path) -> bool:
+        """Whether it is another of the files of a run whose table is read."""
+        names = [str(path.relative_to(run).with_name(plain_name(path))) for run in of_runs if path.is_relative_to(run)]
+        return any(name != run_table(of_features) and fnmatch(name, own) for name in names for own in written)
+
     parts = [read_foreign(folder)]
     for path in files:
-        if path not in foreign and not (path.parent in of_runs and plain_name(path) in spare):
+        if path not in foreign and not is_spare(path):
             try:
                 parts.append(_read_table(path))
             except InputError:

@@ -41,7 +41,7 @@ def test_text_that_looks_like_a_formula_stays_text(study):
 
 def test_the_report_and_anndata_are_written_on_request(study):
     run(study, "--report", "--reliability", "--anndata")
-    assert "are called again" in (study / "out/report.html").read_text()
+    assert "are still called" in (study / "out/report.html").read_text()
     assert (study / "out/reliability/subsets.tsv").exists()
     assert anndata.read_h5ad(study / "out/anndata.h5ad").shape == (6, 900)
 
