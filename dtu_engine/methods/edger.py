@@ -25,6 +25,8 @@ from dtu_engine.stats.tmm import tmm_library_sizes
 _STEPS = 4
 _LONGEST_STEP = 1.0
 """Of a gene's log fold change, in natural logs."""
+_ROUNDING_ERROR = 1e-8
+"""Of a deviance. Where replicates agree exactly, the variance is as small, and their ratio would be a call."""
 
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
@@ -40,7 +42,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
     for at, (coding, tested) in enumerate(codings(design)):
         stage = runtime.stage(0.4 + at * share, 0.4 + (at + 1) * share, "Testing")
         deviance, relief = _fit_one_fold_change(counts, libraries, fit.dispersion, coding, tested, stage)
-        ratio = np.maximum(deviance - fit.deviance, 0)
+        ratio = np.where(deviance - fit.deviance < _ROUNDING_ERROR, 0, deviance - fit.deviance)
         gene_ratio = counts.sum_by_gene(ratio)
         # Setting one of two features free fits both. No feature can gain more than that.
         ratio = np.where(sizes[gene] == 2, gene_ratio[gene], np.minimum(ratio + relief, gene_ratio[gene]))

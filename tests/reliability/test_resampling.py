@@ -135,7 +135,7 @@ def test_the_command_on_alignments(tmp_path):
 
     run("simulate", "--genes", 150, "--dtu-genes", 20, "--output", "bam", "--out", tmp_path)
     files = ["--samples", tmp_path / "samples.tsv", "--annotation", tmp_path / "annotation.gtf"]
-    assert "are called again" in run("reliability", *files, "--draws", 3, "--out", tmp_path / "out")
+    assert "are still called" in run("reliability", *files, "--draws", 3, "--out", tmp_path / "out")
     subsets = pd.read_csv(tmp_path / "out/subsets.tsv", sep="\t", index_col="replicates")
     assert subsets.loc[3, ["precision", "recall"]].tolist() == [1, 1]
     assert subsets.mock_fdr[3] < 0.2
