@@ -13,8 +13,7 @@ import plotly.io as pio
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from app import exhibits, switch_exhibits
-from app.quality_exhibits import quality_exhibits
+from app import exhibits
 from app.report.figure import gene_exhibits
 from app.scripts import STATIC
 from dtu_engine.catalog.methods import METHODS
@@ -109,7 +108,7 @@ def render_report(
         reliability=reliability,
         reliability_figures=exhibits.reliability(reliability).values() if reliability else [],
         sample_figures=_sample_figures(result),
-        quality_figures=quality_exhibits(result),
+        quality_figures=exhibits.rna_quality(result),
         methods=methods(result, thresholds),
         command=command,
         settings=record.settings.model_dump_json(indent=2),
@@ -123,14 +122,14 @@ def _contrast(result: ResultFile, thresholds: Thresholds, genes: int, tracks: Tr
     level = finest_level(result, thresholds.contrast)
     figures = [exhibits.volcano(result, level, thresholds), exhibits.p_values(result, query)] if tested else []
     figures += [exhibits.headline_plot(result, thresholds), exhibits.fate(result, query)]
-    figures += [switch_exhibits.events_by_type(result, thresholds)] if tested and has_events(result) else []
+    figures += [exhibits.events_by_type(result, thresholds)] if tested and has_events(result) else []
     best = result.table("genes", thresholds.contrast).take(hit_rows(result, "genes", thresholds)[:_LISTED_GENES])
     tops = feature_names(result).take(top_features(result, thresholds.contrast, best.index.to_numpy()))
     return {
         "summary": summarise(result, thresholds),
         "tested": tested,
         "figures": figures,
-        "switches": switch_exhibits.for_report(result, thresholds),
+        "switches": exhibits.switches_for_report(result, thresholds),
         "best": best.assign(top_feature=tops.to_numpy()).to_dict("records"),
         "genes": [_gene(load_gene(result, id, thresholds), thresholds, tracks) for id in best["gene_id"][:genes]],
     }
@@ -138,7 +137,7 @@ def _contrast(result: ResultFile, thresholds: Thresholds, genes: int, tracks: Tr
 
 def _gene(gene: Gene, thresholds: Thresholds, tracks: Tracks) -> dict[str, Any]:
     figures = gene_exhibits(gene, tracks(gene))
-    figures[1:1] = filter(None, [switch_exhibits.proteins(gene)])
+    figures[1:1] = filter(None, [exhibits.proteins(gene)])
     words = " ".join(filter(None, [describe_change(gene, thresholds.q), describe_switch(gene)]))
     return {"label": gene.label, "words": words, "figures": figures}
 

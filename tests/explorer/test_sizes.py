@@ -22,7 +22,8 @@ def test_the_first_load_is_compressed_and_kept(explorer):
 
 
 def test_many_samples_are_drawn_in_part_and_downloaded_whole(explorer, analysis_of, monkeypatch):
-    monkeypatch.setattr(exhibits, "MOST_SAMPLES", 6)
+    for module in (exhibits, exhibits.exhibit, exhibits.samples):
+        monkeypatch.setattr(module, "MOST_SAMPLES", 6)
     analysis = analysis_of("three groups")
     page = draw(explorer.http, f"/analyses/{analysis}/samples").json()
     parts = {part["props"].get("id"): part["props"] for part in components(page)}

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from app import exhibits, switch_exhibits
+from app import exhibits
 from app.components.grid import column, data_grid
 from app.components.layout import card, empty_state, link_button, muted
 from app.components.plot import plot_card
@@ -45,7 +45,7 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
         title="Events",
         actions=[picker("events-type", "Type", types, type, 260), *downloads(view, "features", query, "events-table")],
     )
-    by_type = switch_exhibits.events_by_type(view.result, view.thresholds)
+    by_type = exhibits.events_by_type(view.result, view.thresholds)
     chosen = event or next(iter(table["feature_id"]), None)
     return [
         _detail(view, chosen) if chosen else None,

@@ -7,11 +7,11 @@ import pandas as pd
 from dash import html
 from dash.development.base_component import Component
 
+from app import exhibits
 from app.components.grid import column, data_grid
 from app.components.layout import alert, card, counted, empty_state, link, muted, notes
 from app.pages.analysis.frame import View, panel, tab
 from app.pages.analysis.grid import linked_rows, result_columns
-from app.quality_exhibits import quality_exhibits
 from dtu_engine.results.quality import why_no_quality
 from dtu_engine.results.rows import hits
 from dtu_engine.views.gene import Gene
@@ -25,7 +25,7 @@ def quality(view: View) -> list[Any]:
     record = view.result.record
     if record.quality is None:
         return [card(empty_state("RNA quality was not measured", why_no_quality(record.imported)))]
-    plots = [view.plot(f"quality-{at}", exhibit) for at, exhibit in enumerate(quality_exhibits(view.result))]
+    plots = [view.plot(f"quality-{at}", exhibit) for at, exhibit in enumerate(exhibits.rna_quality(view.result))]
     verdict = alert(record.quality.summary, "warning" if record.quality.differences else "info")
     poor = record.quality.sample_warnings
     return [notes(poor) if poor else None, verdict, html.Div(plots, className="pairs"), *_changed_calls(view)]

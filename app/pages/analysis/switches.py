@@ -6,7 +6,7 @@ import dash_mantine_components as dmc
 from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
-from app import switch_exhibits
+from app import exhibits
 from app.components.grid import column, data_grid
 from app.components.items import item_url
 from app.components.layout import (
@@ -56,7 +56,7 @@ def switches_tab(
 ) -> list[Any]:
     found = switches.switches_of(view.result)
     chosen = [name for name in change.split(",") if name in FILTERS]
-    exhibit = switch_exhibits.summary(view.result, SummaryQuery(**view.query, doubtful=doubtful))
+    exhibit = exhibits.switches_in_common(view.result, SummaryQuery(**view.query, doubtful=doubtful))
     controls = row(
         dmc.MultiSelect(
             id="switches-change",
@@ -117,7 +117,7 @@ def _listing(view: View, changes: list[str], search: str, rank: Rank, doubtful: 
         return [empty_state("No switch matches", symbol="search")]
     rows = [
         each | {"href": view.gene_url(each["gene_id"], feature=each["feature_id"] or None)}
-        for each in switch_exhibits.worded(found[:_LISTED])
+        for each in exhibits.worded_switches(found[:_LISTED])
     ]
     more = f" The first {_LISTED} are listed; the downloads have all." if len(found) > _LISTED else ""
     doubted = (found["doubtful"] != "").sum()
@@ -243,7 +243,7 @@ def in_common(view: View) -> Component | None:
 def gene_switch(view: View, gene: Gene) -> Component | None:
     if not _applies(view) or not gene.hit:
         return None
-    rows = switch_exhibits.worded(switches.gene_switches(view.result, gene.row["gene_id"], view.thresholds))
+    rows = exhibits.worded_switches(switches.gene_switches(view.result, gene.row["gene_id"], view.thresholds))
     if not rows:
         return None
     if is_local(view.result.record):
@@ -282,5 +282,5 @@ def gene_doubt(view: View, gene: Gene) -> Component | None:
 
 @panel("gene-model", order=20)
 def gene_proteins(view: View, gene: Gene) -> Component | None:
-    exhibit = switch_exhibits.proteins(gene)
+    exhibit = exhibits.proteins(gene)
     return view.plot("gene-proteins", exhibit, name=gene.label) if exhibit else None

@@ -1,6 +1,6 @@
 """The figures of RNA quality, which the tab Quality and the report both show."""
 
-from app.exhibits import MOST_SAMPLES, Exhibit, some_drawn
+from app.exhibits.exhibit import MOST_SAMPLES, Exhibit, some_drawn
 from app.figures.quality import coverage_figure, measure_figure
 from dtu_engine.quality_report import MEASURES
 from dtu_engine.results.file import ResultFile
@@ -10,7 +10,7 @@ from dtu_engine.results.quality import coverage_table, quality_table
 _AS_TSV = {"format": "tsv"}
 
 
-def quality_exhibits(result: ResultFile) -> list[Exhibit]:
+def rna_quality(result: ResultFile) -> list[Exhibit]:
     """None where the data show nothing about quality."""
     if result.record.quality is None:
         return []

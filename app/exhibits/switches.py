@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from app.exhibits import Exhibit
+from app.exhibits.exhibit import Exhibit
 from app.figures.events import counts_by_type
 from app.figures.parts import capital
 from app.figures.protein import protein_figure, proteins_of
@@ -20,7 +20,7 @@ from dtu_engine.views.gene import Gene, without_gene
 _REPORTED = 30
 
 
-def summary(result: ResultFile, query: SummaryQuery) -> Exhibit | None:
+def switches_in_common(result: ResultFile, query: SummaryQuery) -> Exhibit | None:
     """None for a contrast without a direction."""
     contrast = result.contrast(query.contrast).name
     if contrast not in switches_of(result).directed:
@@ -49,7 +49,7 @@ def proteins(gene: Gene) -> Exhibit | None:
     return Exhibit("Proteins", protein_figure(gene), caption, "switches/gene-domains.tsv", query)
 
 
-def worded(switches: pd.DataFrame) -> list[dict[str, Any]]:
+def worded_switches(switches: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows of the switch table, with further cells in words."""
     rows: list[dict[str, Any]] = records(switches)
     for row in rows:
@@ -61,15 +61,15 @@ def worded(switches: pd.DataFrame) -> list[dict[str, Any]]:
     return rows
 
 
-def for_report(result: ResultFile, thresholds: Thresholds) -> dict[str, Any] | None:
+def switches_for_report(result: ResultFile, thresholds: Thresholds) -> dict[str, Any] | None:
     """The summary of one contrast, and its largest certain changes among the hits that raise no doubt."""
     if not has_switches(result.record) or (rows := switch_rows(result, SwitchFilter(**dict(thresholds)))).empty:
         return None
     sound = rows[rows["doubtful"] == ""].sort_values("delta_bound", ascending=False, kind="stable")
     return {
-        "figure": summary(result, SummaryQuery(**dict(thresholds))),
+        "figure": switches_in_common(result, SummaryQuery(**dict(thresholds))),
         "total": len(rows),
         "doubtful": len(rows) - len(sound),
-        "rows": worded(sound[:_REPORTED]),
+        "rows": worded_switches(sound[:_REPORTED]),
         "files": list(switches_of(result).files),
     }
