@@ -32,8 +32,11 @@ def kernel(function: F) -> F:
 
 
 def bare_kernel(function: F) -> F:
-    """A kernel that allocates no array. It skips reference counting, which can take a third of the time."""
-    return _compiled(function, _nrt=False) if _CHECKED else _compiled(function)
+    """A kernel that allocates no array. It skips reference counting, which can take a third of the time.
+
+    It also becomes part of the kernels that call it, because handing over many arrays costs more than a short loop.
+    """
+    return _compiled(function, _nrt=False, forceinline=True) if _CHECKED else _compiled(function)
 
 
 def inline(function: F) -> F:

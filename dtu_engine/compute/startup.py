@@ -14,7 +14,8 @@ def tune_process() -> None:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
     # Left alone, the collector rescans pandas and numba during their import and at exit: a third of a small run.
-    gc.set_threshold(200_000, 50, 50)
+    # The imports make about half as many objects as this.
+    gc.set_threshold(500_000, 50, 50)
     atexit.register(gc.freeze)
     # Fresh memory costs page faults. With one allocator that keeps some of what is freed, most arrays need none.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -44,6 +44,15 @@ class Work(NamedTuple):
 
 
 @inline
+def _exp_of_step(x: float) -> float:
+    """exp(x). Most steps of a search are so short that five terms of its series are exact to 1e-12, and quicker."""
+    if abs(x) < 0.01:
+        square = x * x
+        return 1.0 + x + square * (1 / 2 + x * (1 / 6) + square * (1 / 24))
+    return math.exp(x)
+
+
+@inline
 def _weigh_cells(work: Work) -> int:
     """Factorise the information of b for the current weights, and return its rank."""
     n = len(work.level)
@@ -298,26 +307,31 @@ def _creep(work: Work, start: float, slope: float, highest: float) -> tuple[floa
     stride = math.copysign(0.3, slope)
     near = far = start
     near_value = far_value = slope
+    # Towards zero the slope is proportional to the dispersion, so their ratio is what is interpolated.
+    alpha = math.exp(start)
+    near_ratio = far_ratio = slope / alpha
+    incline = 0.0
     for step in range(1, MAX_STEPS):
         move = rate * slope
         point += move
         if not LOG_ZERO_DISPERSION < point < highest:
             return point - move, SHARP
-        if (point - far) / stride > 0.0:
-            near, near_value = far, far_value
+        if (point - far) * stride > 0.0:
+            near, near_value, near_ratio = far, far_value, far_ratio
             far = point if (point - far) / stride > 1.0 else far + stride
             far_value = _slope(work, far, 0.0, 0.0)
             if far_value * stride < 0.0 and abs(near_value - far_value) > 0.5 * abs(far - near):
                 return near + (far - near) * near_value / (near_value - far_value), SHARP
-        # Towards zero the slope is proportional to the dispersion, so their ratio is what is interpolated.
-        share = (point - near) / (far - near) if far != near else 0.0
-        next_slope = (1.0 - share) * near_value * math.exp(point - near) + share * far_value * math.exp(point - far)
+            far_ratio = far_value * math.exp(-far)
+            incline = (far_ratio - near_ratio) / (far - near)
+        alpha *= _exp_of_step(move)
+        next_slope = (near_ratio + incline * (point - near)) * alpha
         if next_slope * stride < 0.0:
             return point, SHARP
         if move * (slope + next_slope) < 2e-6:
             return point, STOPPED if step > 1 else UNFINISHED
         slope = next_slope
-        rate = min(1.1 * rate, 1.0) / (2.0 if step % 5 == 0 else 1.0)
+        rate = min(1.1 * rate, 1.0) * (0.5 if step % 5 == 0 else 1.0)
     return point, UNFINISHED
 
 
