@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dtu_engine.analysis.strata import over_strata
+from dtu_engine.analysis.strata import Strata
 from dtu_engine.catalog.entries import FEATURE_NOUNS
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import METHODS
@@ -24,13 +24,16 @@ def apply_method(counts: Counts, design: Design, settings: Settings, runtime: Ru
 
     `settings` are those of a `Plan`.
     """
-    of_usage = METHODS[settings.method].of_usage
-    shares = runtime.shares(len(design.strata) or 1)
+    return apply_in_strata(Strata(counts, design, METHODS[settings.method].of_usage), settings, runtime)
+
+
+def apply_in_strata(strata: Strata, settings: Settings, runtime: Runtime) -> list[Tests]:
+    shares = runtime.shares(len(strata))
 
     def test(own: Counts, stratum: Design) -> list[Tests]:
         return _test_stratum(own, stratum, settings, next(shares))
 
-    return over_strata(counts, design, of_usage, test, partial(_any_part, counts=counts, of_usage=of_usage))
+    return strata.each(test, partial(_any_part, counts=strata.counts, of_usage=strata.of_usage))
 
 
 def _any_part(parts: list[Tests], counts: Counts, of_usage: bool) -> Tests:

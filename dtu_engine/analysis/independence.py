@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from dtu_engine.analysis.plan import Plan, plan_analysis
-from dtu_engine.analysis.replication import alike_within_groups, technical_replicates, unnamed_donors
+from dtu_engine.analysis.replication import alike_within_groups, measure, technical_replicates, unnamed_donors
 from dtu_engine.counts import Counts
 from dtu_engine.design.terms import formula_text, parse_formula, quoted
 from dtu_engine.errors import InputError, Note, in_words, listing
@@ -20,8 +20,8 @@ def with_independent_units(
     plan: Plan, counts: Counts, sheet: pd.DataFrame, report: ImportReport
 ) -> tuple[Plan, Counts]:
     """The plan and counts with each library, and each donor, counted once. Raises InputError to ask."""
-    choice, notes = plan.settings.related_samples, []
-    related = technical_replicates(counts, plan.design)
+    choice, measures, notes = plan.settings.related_samples, measure(counts), []
+    related = technical_replicates(measures, plan.design)
     if related.libraries:
         found = _libraries_in_words(related.libraries, related.copies)
         _refuse_across_groups(plan, related.libraries, found)
@@ -33,8 +33,9 @@ def with_independent_units(
         if choice == "merge":
             plan = _merged(plan, related.libraries, related.copies, sheet, report)
             counts = counts.added_up(plan.libraries)
+            measures = measure(counts)
         notes.append(_outcome(found, "Each set was merged into its first sample.", choice))
-    if unnamed := unnamed_donors(counts, plan.design):
+    if unnamed := unnamed_donors(measures, plan.design):
         term, ratio = unnamed
         name = ":".join(map(quoted, term))
         found = (
@@ -52,7 +53,8 @@ def with_independent_units(
         if choice == "merge":
             plan = _replanned(plan, sheet, report, design=formula, factor=[*plan.settings.factor, term[-1]])
         notes.append(_outcome(found, f"Each '{term[-1]}' counts once.", choice))
-    if plan.design.donor_column in sheet and choice != "keep" and (alike := alike_within_groups(counts, plan.design)):
+    has_donors = plan.design.donor_column in sheet
+    if has_donors and choice != "keep" and (alike := alike_within_groups(measures, plan.design)):
         plan, note = _by_sets(plan, alike, sheet, report)
         notes.append(note)
     plan.design.notes.extend(notes)

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dtu_engine.analysis.apply import apply_method
+from dtu_engine.analysis.apply import apply_in_strata
 from dtu_engine.analysis.independence import with_independent_units
 from dtu_engine.analysis.library_quality import assess_quality
 from dtu_engine.analysis.plan import Plan, plan_analysis
 from dtu_engine.analysis.prefilter import Prepared, build_counts
 from dtu_engine.analysis.result_tables import result_tables
 from dtu_engine.analysis.sample_checks import check_samples
+from dtu_engine.analysis.strata import Strata
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
@@ -88,12 +89,13 @@ def _analyse_prepared(dataset: Dataset, prepared: Prepared, plan: Plan, runtime:
     counts, design, of_usage = prepared.counts, plan.design, plan.method.of_usage
     if of_usage:
         _refuse_without_totals(counts)
-    found = apply_method(counts, design, plan.settings, runtime.stage(0, 0.6, "Testing"))
+    strata = Strata(counts, design, of_usage)
+    found = apply_in_strata(strata, plan.settings, runtime.stage(0, 0.6, "Testing"))
     quality, found, quality_notes = assess_quality(prepared, plan, found, runtime.stage(0.6, 0.7, "Testing"))
     last = runtime.stage(0.7, 0.9, "Estimating effect sizes")
     levels = counts.gene_levels
     size_factors = median_of_ratios(levels) if has_library_sizes(levels) else np.ones(len(counts.samples))
-    genes, features = result_tables(counts, design, found, size_factors, of_usage, last)
+    genes, features = result_tables(strata, found, size_factors, last)
     runtime.report(0.9, "Checking the samples")
     warnings, sample_notes = _checks(counts, plan, found, size_factors)
     notes = design.notes + quality_notes + [note for tests in found for note in tests.notes] + warnings

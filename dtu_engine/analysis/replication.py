@@ -1,6 +1,7 @@
 """Finding from the counts the samples that are no independent replicates: lanes, copies, and unnamed donors."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,9 +44,22 @@ class Related:
     """Those of the sets whose counts are the same."""
 
 
-def technical_replicates(counts: Counts, design: Design) -> Related:
-    levels, usage = _measures(counts)
-    if len(levels) < FEWEST_GENES or not 2 < len(counts.samples) <= MOST_SAMPLES:
+class Measures(NamedTuple):
+    """What samples are compared by, as well-covered genes by samples."""
+
+    levels: np.ndarray
+    """Reads whose counting noise is Poisson's."""
+    usage: tuple[np.ndarray, np.ndarray] | None
+    """The count and the total of one feature of each gene; None if too few genes show usage."""
+
+    def response(self) -> np.ndarray:
+        """Usage or, where there is too little of it, expression."""
+        return np.log(self.levels / self.levels.sum(axis=0) + 1e-9) if self.usage is None else _angles(*self.usage)
+
+
+def technical_replicates(measures: Measures, design: Design) -> Related:
+    levels, usage = measures
+    if len(levels) < FEWEST_GENES or not 2 < len(design.samples) <= MOST_SAMPLES:
         return Related([], [])
     distances = [_level_distances(levels), *([] if usage is None else [_usage_distances(*usage)])]
     copied = np.all([distance <= COPY_DISTANCE for distance in distances], axis=0)
@@ -59,8 +73,7 @@ def technical_replicates(counts: Counts, design: Design) -> Related:
     return Related([design.samples.index[own].tolist() for own in _components(linked)], copies)
 
 
-def _measures(counts: Counts) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
-    """For well-covered genes: reads whose counting noise is Poisson's, and the count and total of one feature each."""
+def measure(counts: Counts) -> Measures:
     reads = counts.layers.get("reads", counts.values)
     if counts.kind == "transcript" or counts.shared_reads is False:
         levels = counts.sum_by_gene(reads)
@@ -76,7 +89,7 @@ def _measures(counts: Counts) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]
     balance = np.minimum(sums, totals - sums) / len(counts.samples)
     rows = counts.best_in_gene(balance)[genes]
     rows = rows[balance[rows] >= FEWEST_READS / 2]
-    return levels[genes], (counts.values[rows], counts.totals(rows)) if len(rows) >= FEWEST_GENES else None
+    return Measures(levels[genes], (counts.values[rows], counts.totals(rows)) if len(rows) >= FEWEST_GENES else None)
 
 
 def _squared_differences(values: np.ndarray) -> np.ndarray:
@@ -149,12 +162,10 @@ def _components(linked: np.ndarray) -> list[np.ndarray]:
     return [own for label in pd.unique(labels) if len(own := np.flatnonzero(labels == label)) > 1]
 
 
-def unnamed_donors(counts: Counts, design: Design) -> tuple[Term, float] | None:
+def unnamed_donors(measures: Measures, design: Design) -> tuple[Term, float] | None:
     """A column outside the design that lies within what is compared and makes its samples alike, and by what factor."""
     candidates = _nested_columns(design)
-    if not candidates:
-        return None
-    if len(response := _response(counts)) < FEWEST_GENES:
+    if not candidates or len(response := measures.response()) < FEWEST_GENES:
         return None
     found = {}
     for term in candidates:
@@ -165,23 +176,17 @@ def unnamed_donors(counts: Counts, design: Design) -> tuple[Term, float] | None:
     return max(found.items(), key=lambda item: item[1], default=None)
 
 
-def alike_within_groups(counts: Counts, design: Design) -> float | None:
+def alike_within_groups(measures: Measures, design: Design) -> float | None:
     """By what factor, if clearly, the samples that a donor has in one group are alike, as biopsies of a tumour are."""
     own = [contrast for contrast in design.contrasts if contrast.grouping is None and contrast.curve is None]
     is_crossed = any(len(term) > 1 and set(term) & set(design.grouping.columns) for term in design.terms)
     if is_crossed or not any(contrast.replication == "within donors" for contrast in own):
         return None
     sets = level_codes(design.samples, (*design.grouping.columns, str(design.donor_column)))
-    if sets.max() + 1 == len(sets) or len(response := _response(counts)) < FEWEST_GENES:
+    if sets.max() + 1 == len(sets) or len(response := measures.response()) < FEWEST_GENES:
         return None
     ratio, z = _variance_ratio(response.T, design.matrix, sets)
     return ratio if z >= CLEAR_Z and ratio >= ALIKE_IF_DONOR else None
-
-
-def _response(counts: Counts) -> np.ndarray:
-    """Usage or, where there is too little of it, expression."""
-    levels, usage = _measures(counts)
-    return np.log(levels / levels.sum(axis=0) + 1e-9) if usage is None else _angles(*usage)
 
 
 def _nested_columns(design: Design) -> list[Term]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dtu_engine.analysis.strata import over_strata
+from dtu_engine.analysis.strata import Strata
 from dtu_engine.compute.runtime import Runtime
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
@@ -17,20 +17,14 @@ _CHANGE = "log2_fold_change"
 
 
 def result_tables(
-    counts: Counts, design: Design, found: list[Tests], size_factors: np.ndarray, of_usage: bool, runtime: Runtime
+    strata: Strata, found: list[Tests], size_factors: np.ndarray, runtime: Runtime
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The gene table and the feature table, with a block of rows for each contrast."""
+    counts, design, of_usage = strata.counts, strata.design, strata.of_usage
     levels = counts.gene_levels / size_factors
     if of_usage:
-        shares = runtime.stage(0, 0.5, "").shares(len(design.strata) or 1)
-        effects = over_strata(
-            counts,
-            design,
-            True,
-            lambda own, stratum: usage_effects(own, stratum, next(shares)),
-            _largest,
-            for_test=False,
-        )
+        shares = runtime.stage(0, 0.5, "").shares(len(strata))
+        effects = strata.each(lambda own, stratum: usage_effects(own, stratum, next(shares)), _largest, for_test=False)
     else:
         effects = [
             {} if _CHANGE in tests.columns else {_CHANGE: level_changes(counts.values / size_factors, design, contrast)}
@@ -63,10 +57,7 @@ def _largest(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
 
 def _level_q_values(counts: Counts, design: Design) -> list[np.ndarray]:
     genes = Counts(counts.gene_ids.to_frame(), counts.samples, counts.gene_levels, "gene")
-    return over_strata(
-        genes,
-        design,
-        False,
+    return Strata(genes, design, of_usage=False).each(
         lambda own, stratum: level_q_values(own.values, stratum),
         lambda parts: np.minimum(np.fmin.reduce(parts) * len(parts), 1),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,25 +18,44 @@ AMPLE_READS = 100
 _TYPICAL_ROWS = 2000
 
 
-def over_strata(
-    counts: Counts,
-    design: Design,
-    of_usage: bool,
-    compute: Callable[[Counts, Design], list[T]],
-    join: Callable[[list[T]], T],
-    for_test: bool = True,
-) -> list[T]:
-    """One outcome for each contrast. `compute` gives those of a stratum, and `join` makes one of a contrast's parts."""
-    parts: list[list[T]] = [[] for _ in design.contrasts]
-    for stratum in design.strata or [Stratum(design, tuple(range(len(parts))))]:
-        own = counts if stratum.means is None else donor_counts(counts, design, stratum, of_usage, for_test)
-        for position, outcome in zip(stratum.answers, compute(own, stratum.design), strict=True):
-            parts[position].append(outcome)
-    return [own[0] if len(own) == 1 else join(own) for own in parts]
-
-
-def donor_counts(counts: Counts, design: Design, stratum: Stratum, of_usage: bool, for_test: bool) -> Counts:
+class DonorCounts(NamedTuple):
+    summed: Counts
     """A column for each donor: its samples added up, as they would be at the study's mix of times or treatments."""
+    for_test: Counts
+    """The same, less any `_excess_effect`."""
+
+
+class Strata:
+    """Counts in each stratum of a design. The donors' values are worked out once, for the test and the effect sizes."""
+
+    def __init__(self, counts: Counts, design: Design, of_usage: bool) -> None:
+        self.counts, self.design, self.of_usage = counts, design, of_usage
+        self._strata = design.strata or (Stratum(design, tuple(range(len(design.contrasts)))),)
+        self._donors: dict[Stratum, DonorCounts] = {}
+
+    def __len__(self) -> int:
+        return len(self._strata)
+
+    def each(
+        self, compute: Callable[[Counts, Design], list[T]], join: Callable[[list[T]], T], for_test: bool = True
+    ) -> list[T]:
+        """One outcome a contrast. `compute` gives those of a stratum, and `join` makes one of a contrast's parts."""
+        parts: list[list[T]] = [[] for _ in self.design.contrasts]
+        for stratum in self._strata:
+            outcomes = compute(self._counts_in(stratum, for_test), stratum.design)
+            for position, outcome in zip(stratum.answers, outcomes, strict=True):
+                parts[position].append(outcome)
+        return [own[0] if len(own) == 1 else join(own) for own in parts]
+
+    def _counts_in(self, stratum: Stratum, for_test: bool) -> Counts:
+        if stratum.means is None:
+            return self.counts
+        if stratum not in self._donors:
+            self._donors[stratum] = donor_counts(self.counts, self.design, stratum, self.of_usage)
+        return self._donors[stratum].for_test if for_test else self._donors[stratum].summed
+
+
+def donor_counts(counts: Counts, design: Design, stratum: Stratum, of_usage: bool) -> DonorCounts:
     means, donors = stratum.means, level_codes(design.samples, (str(design.donor_column),))
     assert means is not None
     departures = _usage_departures(counts, donors) if of_usage else centred(_log_levels(counts.values).T, donors).T
@@ -50,13 +69,17 @@ def donor_counts(counts: Counts, design: Design, stratum: Stratum, of_usage: boo
     else:
         summed = replace(counts, values=counts.values * np.exp(-shift)).added_up(means.members)
         response = _log_levels(summed.values)
-    excess = np.zeros((1, 1))
-    if for_test and stratum.design.contrasts[0].inflation:
-        depth = counts.feature_sums / len(donors)
-        excess = _excess_effect(response, departures - shift, depth, design, stratum)
-    if not of_usage:
+
+    def without(excess: np.ndarray | float) -> Counts:
+        if of_usage:
+            return _with_values(summed, (response - excess).clip(0, 1) * totals)
         return replace(summed, values=summed.values * np.exp(-excess))
-    return _with_values(summed, (response - excess).clip(0, 1) * totals)
+
+    whole = without(0.0)
+    if not stratum.design.contrasts[0].inflation:
+        return DonorCounts(whole, whole)
+    depth = counts.feature_sums / len(donors)
+    return DonorCounts(whole, without(_excess_effect(response, departures - shift, depth, design, stratum)))
 
 
 def _usage_departures(counts: Counts, donors: np.ndarray) -> np.ndarray:
