@@ -13,7 +13,7 @@ from dtu_engine.annotation.write import write_gtf
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
-from dtu_engine.design.model import Design, Replication, units_in_words
+from dtu_engine.design.model import Design, Replication, contrast_in_words
 from dtu_engine.errors import Note
 from dtu_engine.import_report import ImportReport
 from dtu_engine.io.output import Output, whole_folder
@@ -44,6 +44,8 @@ RUN = Output(
         "gene-*.html": b"PlotlyConfig",
         "reliability/reliability.json": b"subsets",
     }
+    | dict.fromkeys(("assembled.gtf", "changed_regions.bed", "proteins.fa", "transcripts.fa"))
+    | dict.fromkeys(("gene-*.pdf", "hits*.pdf", "hits*.html", "hit-*.svg", "hit-*.png"))
     | {f"reliability/{name}.tsv": b"" for name in ("subsets", "depth", "overlap", "draws", "genes")},
 )
 
@@ -120,7 +122,7 @@ class ContrastRecord(BaseModel):
 
     @property
     def in_words(self) -> str:
-        return f"{self.description} {units_in_words(self.replication, self.units)}".strip()
+        return contrast_in_words(self.description, self.replication, self.units)
 
 
 class RunRecord(BaseModel):

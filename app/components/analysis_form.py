@@ -48,7 +48,7 @@ from dtu_engine.catalog.entries import FEATURE_NOUNS, FEATURE_PLURALS, Entry
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS
 from dtu_engine.design.doubts import reference_doubts
-from dtu_engine.design.model import units_in_words
+from dtu_engine.design.model import contrast_in_words
 from dtu_engine.design.terms import parse_formula
 from dtu_engine.errors import InputError
 from dtu_engine.import_report import ImportReport
@@ -244,5 +244,5 @@ def _plan_in_words(plan: analyses.AnalysisPlan) -> Component:
 
 
 def _contrast_in_words(contrast: analyses.PlannedContrast) -> Component:
-    units = units_in_words(contrast.replication, contrast.units)
-    return html.Div([html.B(contrast.name), muted(f"{contrast.description} {units}")])
+    words = contrast_in_words(contrast.description, contrast.replication, contrast.units)
+    return html.Div([html.B(contrast.name), muted(words)])

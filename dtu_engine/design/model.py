@@ -17,14 +17,17 @@ Replication = Literal["samples", "within donors", "between donors", "between set
 """The variation against which a contrast is judged. A set is the samples that one donor has in one group."""
 
 
-def units_in_words(replication: Replication, units: int) -> str:
-    """A sentence on what a contrast rests on; none for a record that does not say."""
-    if replication == "samples":
-        return f"It rests on {counted(units, 'sample')}." if units else ""
-    if replication == "between sets":
-        return f"It rests on {counted(units, 'set')} of samples, one for each donor and group, compared within donors."
-    how = "each compared with itself" if replication == "within donors" else "each counted once"
-    return f"It rests on {counted(units, 'donor')}, {how}."
+def contrast_in_words(description: str, replication: Replication, units: int) -> str:
+    """Its direction and what it rests on. An older record has no number of units."""
+    if not units:
+        return description
+    rests_on = {
+        "samples": counted(units, "sample"),
+        "within donors": f"{counted(units, 'donor')}, each compared with itself",
+        "between donors": f"{counted(units, 'donor')}, each counted once",
+        "between sets": f"{counted(units, 'set')} of samples, one for each donor and group, compared within donors",
+    }
+    return f"{description} It rests on {rests_on[replication]}."
 
 
 @dataclass(frozen=True, eq=False)

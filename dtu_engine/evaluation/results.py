@@ -56,12 +56,11 @@ def read_all_results(folder: Path, of_features: bool, skip: Path) -> list[Result
     files = [path for path in walk(folder) if path != skip and not path.name.startswith(".")]
     foreign = {path for path in files if reader_for(path)}
     of_runs = {path.parent for path in files if plain_name(path) == run_table(of_features)}
-    written = [*RUN.marks, "assembled.gtf", "changed_regions.bed", "proteins.fa", "transcripts.fa"]
 
     def is_spare(path: Path) -> bool:
         """Whether it is another of the files of a run whose table is read."""
         names = [str(path.relative_to(run).with_name(plain_name(path))) for run in of_runs if path.is_relative_to(run)]
-        return any(name != run_table(of_features) and fnmatch(name, own) for name in names for own in written)
+        return any(name != run_table(of_features) and fnmatch(name, own) for name in names for own in RUN.marks)
 
     parts = [read_foreign(folder)]
     for path in files:

@@ -36,10 +36,10 @@ class Output:
     command: str
     main: str
     """The file that readers look for. It leaves first and arrives last."""
-    marks: Mapping[str, bytes] = field(default_factory=dict)
+    marks: Mapping[str, bytes | None] = field(default_factory=dict)
     """To know an earlier run that has no list: patterns of its files, with bytes from near their start.
 
-    The first must match for the others to count.
+    The first must match for the others to count. A file with None has no such bytes, and so may be the user's.
     """
 
     @property
@@ -226,6 +226,7 @@ def _unlisted_run(folder: Path, output: Output) -> list[Path]:
     found = [
         [path for path in folder.glob(pattern) if path.is_file() and mark in _head(path)]
         for pattern, mark in output.marks.items()
+        if mark is not None
     ]
     return [path for paths in found for path in paths] if found and found[0] else []
 

@@ -126,6 +126,7 @@ def test_compare_and_enrich_on_the_command_line(tmp_path):
 
     assert "isoforms: 1 sets at q <= 0.05" in run("enrich", "--results", runs / "isoforms", *sets, "--out", out)
     (runs / "events" / "assembled.gtf").write_text("chr1\tStringTie\texon\t1\t90\t.\t+\t.\tgene_id G\n" * 2)
+    (runs / "events" / "hit-001-G.svg").write_text("<svg/>")
     uploaded = read_uploaded_members(runs, runs)
     assert [(each.name, each.cost.seconds > 0) for each in uploaded] == [("events", True), ("isoforms", True)]
     assert [each.name for each in read_uploaded_members(runs / "events", runs)] == ["genes.tsv"]
