@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +14,7 @@ from backend.context import Context
 from backend.errors import Conflict, Forbidden, NotFound
 from backend.schemas import Request, relative_path
 from backend.storage.models import FolderRow
-from backend.storage.sources import locate
+from backend.storage.sources import locate, server_file
 from dtu_engine.errors import InputError
 
 MAX_ENTRIES = 5000
@@ -117,3 +118,11 @@ def browse(ctx: Context, path: str = "") -> Listing:
         raise NotFound(f"{path!r} is not a folder inside a server folder.") from None
     entries.sort(key=lambda entry: not entry.is_folder)
     return Listing(path=path, entries=entries, truncated=len(found) > MAX_ENTRIES)
+
+
+def picked_file(ctx: Context, server_paths: list[str], name: str) -> str | None:
+    """The server path of the file that a preview of these paths calls `name`, if it is one of theirs."""
+    ctx.require_member()
+    with ctx.database.read() as session, suppress(NotFound):
+        return server_file(ctx.config, session, server_paths, name)
+    return None

@@ -1,6 +1,7 @@
 """From the files that a request names to checked places on the disk."""
 
 import posixpath
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import select
@@ -46,16 +47,29 @@ def locate(config: Config, session: Session, server_path: str) -> tuple[Fence, P
 def plan_staging(config: Config, session: Session, files: Files, owner_id: str | None) -> Staging:
     uploads = complete_uploads(config, session, files.uploads, owner_id)
     sources = [NamedFile(name=row.path, path=config.uploads_dir / row.id) for row in uploads]
-    picked = set(files.server_paths)
-    outermost = sorted(path for path in picked if not any(str(above) in picked for above in Path(path).parents))
-    located = {path: locate(config, session, path) for path in outermost}
-    if located:
-        # Names start below what all choices share, as they would if that folder had been uploaded.
-        folders = [path if real.is_dir() else posixpath.dirname(path) for path, (_, real) in located.items()]
-        base = posixpath.commonpath(folders)
-        sources += [
-            NamedFile(name=str(Path(path).relative_to(base)), path=real, fence=fence)
-            for path, (fence, real) in located.items()
-        ]
+    base, located = _picked(config, session, files.server_paths)
+    sources += [
+        NamedFile(name=str(Path(path).relative_to(base)), path=real, fence=fence)
+        for path, (fence, real) in located.items()
+    ]
     room = min(config.max_unpacked_gb * GB, disk.free_bytes(config.data_dir) - config.min_free_gb * GB)
     return Staging(sources=sources, unpacked=config.unpacked_dir, unpack_limit=max(int(room), 0))
+
+
+def server_file(config: Config, session: Session, server_paths: list[str], name: str) -> str | None:
+    """The server path of a file that `plan_staging` names so. None for one that came otherwise, as in an archive."""
+    base, located = _picked(config, session, server_paths)
+    path = posixpath.join(base, name)
+    with suppress(NotFound):
+        if any(Path(path).is_relative_to(picked) for picked in located) and locate(config, session, path)[1].is_file():
+            return path
+    return None
+
+
+def _picked(config: Config, session: Session, server_paths: list[str]) -> tuple[str, dict[str, tuple[Fence, Path]]]:
+    """What all choices share, and the outermost ones. Names start below the first, as if it had been uploaded."""
+    picked = set(server_paths)
+    outermost = sorted(path for path in picked if not any(str(above) in picked for above in Path(path).parents))
+    located = {path: locate(config, session, path) for path in outermost}
+    folders = [path if real.is_dir() else posixpath.dirname(path) for path, (_, real) in located.items()]
+    return posixpath.commonpath(folders) if folders else "", located

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from backend.schemas import Files
+from backend.services.folders import picked_file
 from backend.storage.sources import plan_staging
 from tests.backend.servers import in_process
 
@@ -34,6 +35,15 @@ def test_a_member_imports_from_a_server_folder_without_changing_it(admin, shelf)
     assert member.ok("GET", f"/datasets/{dataset}")["summary"]["report"]["features"] == 180
     member.ok("DELETE", f"/datasets/{dataset}")
     assert sorted(shelf.rglob("*")) == before
+
+
+def test_a_file_of_a_preview_is_found_again_on_the_server(admin, shelf):
+    def found(picked, name):
+        return picked_file(admin.context, [f"Core facility/{path}" for path in picked], name)
+
+    assert found(["study"], "genes.gtf") == "Core facility/study/genes.gtf"
+    assert found(["study/genes.gtf", "study/counts.tsv"], "genes.gtf") == "Core facility/study/genes.gtf"
+    assert found(["study/counts.tsv"], "genes.gtf") is found(["study"], "uploaded.fa") is found([], "genes.gtf") is None
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,8 @@ class Draft(BaseModel):
     settings: dict[str, Any] = {}
     proteins: dict[str, Any] = {}
     """The chosen genome and domain files."""
+    kept: list[str] = []
+    """Its own files that were added to the library as those."""
     like: str | None = None
     """The dataset that it was filled in from."""
     borrowed: list[str] = []

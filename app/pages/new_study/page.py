@@ -226,7 +226,7 @@ def _arrange(
     dash.set_props("study-settings", {"hidden": not has_samples})
     dash.set_props(PROTEINS, {"hidden": not (has_samples and found.report.has_annotation)})
     dash.set_props(RUN, {"children": "Confirm the groups and run" if is_guessed else "Run the analysis"})
-    offer_dropped(draft, files, found)
+    offer_dropped(context, draft, files, found)
     show_choices(found, _new_annotation(context, found, files) is not None)
 
 
