@@ -1,6 +1,8 @@
 """What an import found in a study's files, and which rules it applied."""
 
-from pydantic import BaseModel
+from typing import Any
+
+from pydantic import BaseModel, computed_field, model_validator
 
 from dtu_engine.catalog.entries import FeatureKind
 from dtu_engine.errors import Note
@@ -13,13 +15,34 @@ class SampleReport(BaseModel):
     """What is known about one sample from its files."""
 
     sample: str
-    file: str = ""
+    files: list[str] = []
+    """Those of its lanes and mates, or the one table of all samples."""
+    names_in_table: list[str] = []
+    """What such a table calls it, or each of its lanes."""
+    lanes: int = 1
+    """How many lanes or runs were added up."""
+    cells: int = 1
+    """How many single cells were."""
     reads: dict[str, float] = {}
     """Reads or fragments by what became of them, in plain words; each is under exactly one heading."""
     layout: str | None = None
     strand: str | None = None
     fragment_lengths: list[float] | None = None
     """A histogram: position i holds the fragments of i bases."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def file(self) -> str:
+        """`files` as one text, to show."""
+        return ", ".join(self.files)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_files(cls, stored: Any) -> Any:
+        """Earlier releases stored only `file`."""
+        if isinstance(stored, dict) and "files" not in stored and stored.get("file"):
+            return stored | {"files": stored["file"].split(", ")}
+        return stored
 
 
 class ImportReport(BaseModel):

@@ -24,10 +24,10 @@ class KeptFile(BaseModel):
     needs_genome: bool = Field(default=False, description="True for an HMM library.")
 
 
-def only_input(job: Job[Any]) -> Path:
+def only_input(job: Job[Any], rule: str = "Give one file") -> Path:
     files = sorted(path for path in job.inputs.rglob("*") if path.is_file())
     if len(files) != 1:
-        raise InputError(f"Give one file, not {listing(path.name for path in files) or 'none'}.")
+        raise InputError(f"{rule}, not {listing(path.name for path in files) or 'none'}.")
     return files[0]
 
 

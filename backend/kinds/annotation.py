@@ -3,7 +3,8 @@
 from pydantic import BaseModel
 
 from backend.kinds import Job, Kind
-from dtu_engine.errors import InputError, counted, listing
+from backend.kinds._kept import only_input
+from dtu_engine.errors import counted
 
 
 class AnnotationSettings(BaseModel):
@@ -22,15 +23,13 @@ def run(job: Job[AnnotationSettings]) -> AnnotationSummary:
     from dtu_engine.annotation.read import read_annotation
     from dtu_engine.io.files import checksum
 
-    files = sorted(path for path in job.inputs.rglob("*") if path.is_file())
-    if len(files) != 1:
-        raise InputError(f"An annotation is one GTF or GFF3 file, not {listing(f.name for f in files) or 'none'}.")
+    path = only_input(job, "An annotation is one GTF or GFF3 file")
     job.runtime.report(0.05, "Reading the gene models")
-    annotation = read_annotation(files[0])
+    annotation = read_annotation(path)
     annotation.save(job.folder / "annotation")
     return AnnotationSummary(
-        file=files[0].name,
-        checksum=checksum(files[0]),
+        file=path.name,
+        checksum=checksum(path),
         genes=annotation.transcripts["gene_id"].nunique(),
         transcripts=len(annotation.transcripts),
         chromosomes=annotation.transcripts["chrom"].nunique(),

@@ -21,7 +21,7 @@ from dtu_engine.analysis.plan import resolve_settings
 from dtu_engine.compute.cache import remembered
 from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError, listing
-from dtu_engine.reliability.draws import Drawer
+from dtu_engine.reliability.draws import Resampler
 from dtu_engine.reliability.options import Findings, Resampling
 
 TableName = Literal["subsets", "depth", "overlap", "draws", "genes"]
@@ -71,7 +71,7 @@ def _check_sizes(design: Design, contrast: str | None, options: Resampling) -> N
     from dtu_engine.reliability.resampling import draw_sizes
 
     one = replace(design, contrasts=tuple(each for each in design.contrasts if each.name == contrast))
-    draw_sizes(Drawer(one, np.random.default_rng(0)), options.model_copy(update={"draws": 1}))
+    draw_sizes(Resampler(one, np.random.default_rng(0)), options.model_copy(update={"draws": 1}))
 
 
 def list_checks(ctx: Context, analysis_id: str) -> list[Check]:

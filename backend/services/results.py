@@ -58,11 +58,10 @@ def recipe(ctx: Context, analysis_id: str) -> Recipe:
 
 
 def _protein_files(result: ResultFile) -> ProteinFiles:
-    roles = result.switches.files if result.switches else {}
-    genomes, domains = (
-        [Path("FOLDER", name) for name in roles if roles[name] == role] for role in ("genome", "domains")
-    )
-    return ProteinFiles(genome=next(iter(genomes), None), domains=domains)
+    if (switches := result.switches) is None:
+        return ProteinFiles()
+    genome = Path("FOLDER", switches.genome) if switches.genome else None
+    return ProteinFiles(genome=genome, domains=[Path("FOLDER", name) for name in switches.domain_files])
 
 
 def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyses.Analysis:

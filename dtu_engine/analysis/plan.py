@@ -109,7 +109,7 @@ def resolve_settings(report: ImportReport, settings: Settings) -> tuple[Settings
     if FILTERS[rule].is_fraction and threshold >= 1:
         raise InputError(f"The threshold of the filter '{rule}' is a fraction: write 0.05 for 5%, not {threshold:g}.")
     wants_bootstraps = method.needs_bootstraps and report.has_alignments
-    bootstraps = settings.bootstraps or DEFAULT_BOOTSTRAPS * wants_bootstraps
+    bootstraps = settings.bootstraps or (DEFAULT_BOOTSTRAPS if wants_bootstraps else 0)
     update = {"bins": bins, "level": level, "filter": rule, "filter_threshold": threshold, "bootstraps": bootstraps}
     if settings.min_delta is None or method.min_delta is None:
         update["min_delta"] = method.min_delta

@@ -70,7 +70,11 @@ def _from_counts(imported: Counts, annotation: Annotation | None, report: Import
         return Prepared(pkgutil.resolve_name(BINS[settings.bins].derive)(counts, kept), dropped)
 
     plain = replace(imported, layers={name: layer for name, layer in imported.layers.items() if name != "shift"})
-    if annotation is None or imported.kind != "transcript" or not METHODS[settings.method].of_usage or _is_long(report):
+    if annotation is None or imported.kind != "transcript" or not METHODS[settings.method].of_usage:
+        return binned(plain)
+    from dtu_engine.readers.formats import has_long_reads
+
+    if has_long_reads(report):
         return binned(plain)
     notes: tuple[Note, ...] = ()
     if report.quality:
@@ -92,12 +96,6 @@ def _from_counts(imported: Counts, annotation: Annotation | None, report: Import
     if corrected is None or not settings.correction:
         return replace(binned(plain), quality=quality.model_copy(update={"corrected": []}), notes=notes)
     return replace(binned(corrected), quality=quality, uncorrected=lambda: binned(plain).counts, notes=notes)
-
-
-def _is_long(report: ImportReport) -> bool:
-    from dtu_engine.readers.formats import FORMATS
-
-    return any(known.long_reads and known.label == report.format for known in FORMATS)
 
 
 def _shifted(counts: Counts, shifts: np.ndarray) -> Counts:

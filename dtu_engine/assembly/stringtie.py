@@ -72,7 +72,9 @@ class Assembler:
         guide, renamed = self.guide_for(lanes[0])
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             files = [_sorted_bam(path, Path(scratch) / f"{number}.bam") for number, path in enumerate(lanes)]
-            options = [*guide, *_STRANDS.get(strand, []), *["-L"] * _has_long_reads(files[0]), "-p", str(threads)]
+            options = [*guide, *_STRANDS.get(strand, []), "-p", str(threads)]
+            if _has_long_reads(files[0]):
+                options.append("-L")
             out = Path(scratch) / "assembled.gtf"
             _run([find_stringtie(), *map(str, files), *options, "-o", str(out)], f"StringTie failed on {lanes[0]}")
             return _read_assembled(out, renamed)

@@ -8,8 +8,7 @@ import pandas as pd
 from dtu_engine.comparison.members import EASE, Member, named_apart
 from dtu_engine.comparison.names import find_genes
 from dtu_engine.errors import InputError, Note, listing
-
-_TRANSCRIPT_ID = r"ENS[A-Z]*T\d|[NX][MR]_\d|FBtr\d"
+from dtu_engine.readers.gene_map import looks_like_transcripts
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,7 @@ def _notes(members: list[Member], size: int, strict: bool) -> list[Note]:
     if strict and strangers:
         # Of two results, each is a stranger to the other. One of ours surely has genes, and other files come last.
         member, text = max(reversed(strangers), key=lambda each: each[0].genes["mean_count"].isna().all())
-        if member.genes["gene_id"].str.match(_TRANSCRIPT_ID).any():
+        if looks_like_transcripts(member.genes["gene_id"]):
             text += " Those are transcripts: give a table with one row for each gene."
         raise InputError(text)
     return notes

@@ -233,7 +233,7 @@ def read_alignments(samples: SampleFiles, annotation: Annotation, options: ReadO
         lengths = np.trim_zeros(np.round(table.fragment_lengths * reads[quality.ASSIGNED], 2), "b")
         report = SampleReport(
             sample=sample,
-            file=", ".join(path.name for path in files[sample]),
+            files=[path.name for path in files[sample]],
             reads=reads,
             layout=quality.layout_of(table),
             strand=strand,

@@ -237,7 +237,10 @@ class _Study:
             reads = np.ones((len(features), len(chosen)))
         else:
             reads = self._add_up(features, column, len(chosen))
-        reports = [SampleReport(sample="", file=str(self.path), reads={COUNTED: total}) for total in reads.sum(axis=0)]
+        reports = [
+            SampleReport(sample="", files=[str(self.path)], cells=cells, reads={COUNTED: total})
+            for cells, total in zip(np.bincount(column[column >= 0]).tolist(), reads.sum(axis=0), strict=True)
+        ]
         estimates = Estimates(features, {"reads": reads}, reports, notes=notes)
         estimates.name_columns(lanes)
         return estimates

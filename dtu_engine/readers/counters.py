@@ -62,7 +62,7 @@ def read_pairs(path: Path, reading: Reading) -> Estimates:
         {"feature_id": ids.str.replace('"', "", regex=False) if ids.str.endswith('"').any() else ids}
     )
     is_total = features["feature_id"].str.endswith(":A000").to_numpy()
-    report = SampleReport(sample="", file=str(path), reads={COUNTED: float(reads[~is_total].sum())} | summary)
+    report = SampleReport(sample="", files=[str(path)], reads={COUNTED: float(reads[~is_total].sum())} | summary)
     return Estimates(features, {"reads": reads}, [report])
 
 

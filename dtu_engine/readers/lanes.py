@@ -109,12 +109,19 @@ def joined_report(sample: str, lanes: Sequence[SampleReport]) -> SampleReport:
         reads.update(lane.reads)
     histograms = [lane.fragment_lengths for lane in lanes if lane.fragment_lengths]
     lengths = pd.DataFrame(histograms).sum().tolist() if len(histograms) > 1 else next(iter(histograms), None)
-    file = ", ".join(dict.fromkeys(lane.file for lane in lanes))
-    own = {"sample": sample, "file": file, "reads": dict(reads), "fragment_lengths": lengths}
+    own = {
+        "sample": sample,
+        "files": list(dict.fromkeys(file for lane in lanes for file in lane.files)),
+        "names_in_table": [name for lane in lanes for name in lane.names_in_table],
+        "lanes": sum(lane.lanes for lane in lanes),
+        "cells": sum(lane.cells for lane in lanes) if any(lane.cells > 1 for lane in lanes) else 1,
+        "reads": dict(reads),
+        "fragment_lengths": lengths,
+    }
     return lanes[0].model_copy(update=own)
 
 
-def lanes_note(lanes: Mapping[str, Sequence[object]]) -> list[Note]:
-    several = {sample: len(own) for sample, own in lanes.items() if len(own) > 1}
+def lanes_note(samples: Sequence[SampleReport]) -> list[Note]:
+    several = {report.sample: report.lanes for report in samples if report.lanes > 1}
     text = f"{sum(several.values()):,} lanes or runs were added up, as the samples {listing(several)}."
     return [Note(text=text)] if several else []

@@ -114,9 +114,15 @@ def read_columns(table: Table, own: str, reading: Reading) -> tuple[Table, list[
     chosen = [column for found in lanes.values() for column in found]
     table, summaries = split_summary(table, own, chosen)
     reads = read_counts(table, chosen)
+    names = {column: name for name, column in sample_columns(table, own).items()}
     reports = [
-        SampleReport(sample="", file=str(table.path), reads={COUNTED: float(total)} | summary)
-        for total, summary in zip(reads.sum(axis=0), summaries, strict=True)
+        SampleReport(
+            sample="",
+            files=[str(table.path)],
+            names_in_table=[names.get(column, column)],
+            reads={COUNTED: float(total)} | summary,
+        )
+        for column, total, summary in zip(chosen, reads.sum(axis=0), summaries, strict=True)
     ]
     estimates = Estimates(pd.DataFrame({"feature_id": table.text(own)}), {"reads": reads}, reports, notes=notes)
     estimates.name_columns(lanes)

@@ -24,7 +24,7 @@ def read_columns(path: Path, reading: Reading, id_column: str, **names: str) -> 
     values = read_counts(table, [table.require(name) for name in names.values()])
     arrays = {name: values[:, at, None] for at, name in enumerate(names)}
     features = pd.DataFrame({"feature_id": table.text(table.require(id_column))})
-    return table, Estimates(features, arrays, [SampleReport(sample="", file=str(path))], "transcript", False)
+    return table, Estimates(features, arrays, [SampleReport(sample="", files=[str(path)])], "transcript", False)
 
 
 def finish(sample: Estimates, processed: int = 0, variance: np.ndarray | None = None) -> Estimates:

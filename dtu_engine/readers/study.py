@@ -138,7 +138,7 @@ def _shorten_names(report: ImportReport, inputs: Inputs) -> None:
     report.notes = [note.model_copy(update={"text": as_known(note.text, inputs)}) for note in report.notes]
     report.checksums = {short(name): digest for name, digest in report.checksums.items()}
     for sample in report.samples:
-        sample.file = sample.file and ", ".join(map(short, sample.file.split(", ")))
+        sample.files = [short(file) for file in sample.files]
 
 
 def _required_sheet(locator: Locator) -> Sheet:
@@ -260,7 +260,7 @@ def _to_counts(
     by_lane = dict(zip(samples, estimates.reports, strict=True))
     report.samples = [joined_report(name, [by_lane[lane] for lane in own]) for name, own in estimates.lanes.items()]
     report.has_bootstraps = "variance" in layers
-    report.notes += lanes_note(estimates.lanes) + estimates.notes + found.notes
+    report.notes += lanes_note(report.samples) + estimates.notes + found.notes
     report.leftovers = {heading: ids.head(MAX_LISTED).tolist() for heading, ids in found.leftovers.items()}
     report.leftover_totals = {heading: len(ids) for heading, ids in found.leftovers.items()}
     return counts, found.annotation
@@ -318,9 +318,13 @@ def _from_alignments(
     else:
         assert annotation is not None
         alignments = read_alignments(files, annotation, inputs, runtime)
-    report.has_alignments, report.has_annotation, report.samples = True, True, list(alignments.reports)
+    report.has_alignments = report.has_annotation = True
+    report.samples = [
+        sample.model_copy(update={"files": [str(path) for path in lanes], "lanes": len(lanes)})
+        for sample, lanes in zip(alignments.reports, files.values(), strict=True)
+    ]
     report.features, report.genes = len(annotation.transcripts), annotation.transcripts["gene_id"].nunique()
-    report.notes += lanes_note(files) + alignments.notes
+    report.notes += lanes_note(report.samples) + alignments.notes
     report.checksums |= alignments.checksums
     return Dataset(sheet.samples, guide, alignments, annotation, report)
 

@@ -18,7 +18,7 @@ _MOCK_GROUPS = ("mock 1", "mock 2")
 _TRUE_GROUP, _MOCK_GROUP = "true group", "mock group"
 
 
-class Drawer:
+class Resampler:
     """Draws designs for one comparison of two groups. A draw that cannot be tested is replaced by another.
 
     What is drawn is a replicate: a sample, or all samples that one donor has in one group, named after the first.
@@ -54,8 +54,8 @@ class Drawer:
         return int(self.sizes[self.compared].min())
 
     def usual_sizes(self) -> list[int]:
-        smaller = [size for size in _LADDER if size < self.most] or [2] * (self.most > 2)
-        return [*smaller, self.most]
+        ladder = _LADDER if self.most > _LADDER[0] else (2,)
+        return [*(size for size in ladder if size < self.most), self.most]
 
     def subsets(self, size: int, count: int) -> list[Design]:
         """Up to `count` different designs with `size` replicates of each group."""

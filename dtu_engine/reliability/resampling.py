@@ -18,7 +18,7 @@ from dtu_engine.design.model import Design
 from dtu_engine.errors import InputError, listing
 from dtu_engine.io.tsv import write_tsv
 from dtu_engine.reliability.agreement import top_overlap
-from dtu_engine.reliability.draws import Drawer
+from dtu_engine.reliability.draws import Resampler
 from dtu_engine.reliability.options import DepthRow, Findings, MockKind, Resampling, SubsetRow
 from dtu_engine.reliability.summary import summarise
 from dtu_engine.reliability.thinning import thin
@@ -96,8 +96,8 @@ def check_reliability(
     first, *others = _plans(dataset, settings, options)
     first, prepared = prepare_analysis(dataset, first, runtime.stage(0, 0.02, "Preparing the counts"))
     plans = [first, *(replace(plan, design=first.design, libraries=first.libraries) for plan in others)]
-    drawer = Drawer(plans[0].design, np.random.default_rng(settings.seed))
-    sizes = draw_sizes(drawer, options)
+    resampler = Resampler(plans[0].design, np.random.default_rng(settings.seed))
+    sizes = draw_sizes(resampler, options)
     fulls, subsets, draws, rankings = [], [], [], {}
     for number, plan in enumerate(plans):
         name, span = plan.settings.method, 0.8 / len(plans)
@@ -115,7 +115,7 @@ def check_reliability(
             shares = {
                 f"{size.replicates} replicates": real
                 for size, (real, _) in zip(sizes, outcomes, strict=True)
-                if size.replicates < drawer.most
+                if size.replicates < resampler.most
             }
     stage = runtime.stage(0.8, 1, "Thinning the reads")
     depths, at_half = _thin_reads(dataset, plans[0], genes["gene_id"], fulls[0], options.threshold, stage)
@@ -125,9 +125,9 @@ def check_reliability(
     genes = genes.assign(share_called=columns[stability], **{_column(what): columns[what] for what in columns})
     top, overlap = top_overlap(rankings)
     findings = Findings(
-        contrast=drawer.contrast.name,
+        contrast=resampler.contrast.name,
         threshold=options.threshold,
-        replicates=drawer.most,
+        replicates=resampler.most,
         methods=[*rankings],
         calls=[full.calls for full in fulls],
         subsets=subsets,
@@ -160,19 +160,19 @@ def _plans(dataset: Dataset, settings: Settings, options: Resampling) -> list[Pl
     return [plan_analysis(dataset.samples, report, settings.model_copy(update=change)) for change in changes]
 
 
-def draw_sizes(drawer: Drawer, options: Resampling) -> list[_Size]:
-    if drawer.most < 2 or drawer.design.residual_df == 0:
+def draw_sizes(resampler: Resampler, options: Resampling) -> list[_Size]:
+    if resampler.most < 2 or resampler.design.residual_df == 0:
         raise InputError("Resampling needs replicates: at least two samples, or donors, in each compared group.")
-    if max(options.replicates, default=0) > drawer.most:
+    if max(options.replicates, default=0) > resampler.most:
         raise InputError(
-            f"A subset cannot have {max(options.replicates)} replicates: the smaller group has {drawer.most}."
+            f"A subset cannot have {max(options.replicates)} replicates: the smaller group has {resampler.most}."
         )
     sizes = [
-        _Size(size, drawer.subsets(size, options.draws), *drawer.mocks(size, options.draws))
-        for size in sorted(set(options.replicates)) or drawer.usual_sizes()
+        _Size(size, resampler.subsets(size, options.draws), *resampler.mocks(size, options.draws))
+        for size in sorted(set(options.replicates)) or resampler.usual_sizes()
     ]
     if not any(size.subsets for size in sizes):
-        raise InputError(f"No subset leaves enough samples to fit '{drawer.design.formula}'. Choose larger subsets.")
+        raise InputError(f"No subset leaves enough samples to fit '{resampler.design.formula}'. Choose larger subsets.")
     return [size for size in sizes if size.subsets]
 
 

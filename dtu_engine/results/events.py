@@ -23,8 +23,17 @@ def event_types(result: ResultFile, thresholds: Thresholds) -> pd.DataFrame:
     marks = {"novel": table.get("novel", False), "tested": table["p_value"].notna()}
     called = hits(result, "features", thresholds)
     mirrored = table["feature_type"].isin(["AF", "AL", "MXE"]) & (table.get("strand") == "-")
+    if "inclusion_introns" in table:  # rMATS's tables already include the exclusive exon that is transcribed first.
+        exclusive = table[mirrored & (table["feature_type"] == "MXE")]
+        own, other = (_first_end(exclusive[f"{form}_introns"]) for form in ("inclusion", "exclusion"))
+        mirrored[exclusive.index[own > other]] = False
     change = table["delta_usage"].mask(mirrored, -table["delta_usage"]) * (result.contrast(thresholds.contrast).df == 1)
     ways = {"called": called, "up": called & (change > 0), "down": called & (change < 0)}
     rows = pd.DataFrame({"events": 1} | marks | ways)
     sums = rows.astype(int).groupby(table["feature_type"].astype(str)).sum()
     return sums.sort_values("events", ascending=False, kind="stable").reset_index(names="type")
+
+
+def _first_end(introns: pd.Series) -> pd.Series:
+    """From introns written as `101-300,401-900`."""
+    return introns.astype("str").str.extract(r"-(\d+)", expand=False).astype(float)

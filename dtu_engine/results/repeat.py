@@ -26,11 +26,16 @@ def sample_sheet(record: RunRecord, dataset_sheet: list[dict[str, str]]) -> list
         {column: known.get(name, {}).get(column, "NA") for column in columns} | {"sample": name}
         for name in dict.fromkeys(record.settings.exclude)
     ]
-    rows, files = [*record.samples, *excluded], {report.sample: report.file for report in record.imported.samples}
-    if len({files.get(row["sample"], "") for row in rows} - {""}) < len(rows):
-        return rows  # They share one count table.
-    # A report lists a sample's lanes with commas, and a sheet with semicolons.
-    return [row | {"path": files[row["sample"]].replace(", ", ";")} for row in rows]
+    rows, reports = [*record.samples, *excluded], {report.sample: report for report in record.imported.samples}
+    if not all(row["sample"] in reports for row in rows):
+        return rows
+    own = [(row, reports[row["sample"]]) for row in rows]
+    if len({tuple(report.files) for _, report in own if report.files}) == len(rows):
+        return [row | {"path": ";".join(report.files)} for row, report in own]
+    # They share one table, which may call them otherwise. A sheet then has a row for each lane.
+    if all(report.names_in_table in ([], [report.sample]) for _, report in own):
+        return rows
+    return [row | {"name_in_table": name} for row, report in own for name in report.names_in_table]
 
 
 def _options(model: BaseModel) -> list[str]:

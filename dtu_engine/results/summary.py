@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import BaseModel
 
-from dtu_engine.design.model import units_in_words
 from dtu_engine.errors import Note
 from dtu_engine.results.file import ResultFile
 from dtu_engine.results.rows import Thresholds, has_tests, hits, table_at
@@ -44,18 +43,17 @@ def findings(result: ResultFile) -> list[Note]:
 
 def methods(result: ResultFile, thresholds: Thresholds) -> MethodsText:
     normalised = bool((result.part("size_factors") != 1).any())
-    return describe_methods(
-        result.record, thresholds.q, thresholds.effect, normalised, has_tests(result, thresholds.contrast, "features")
-    )
+    of_features = has_tests(result, thresholds.contrast, "features")
+    return describe_methods(result.record, thresholds.q, thresholds.effect, normalised, of_features, result.switches)
 
 
 def summarise(result: ResultFile, thresholds: Thresholds) -> Summary:
     genes, features = (table_at(result, level, thresholds) for level in ("genes", "features"))
     called, changing = hits(result, "genes", thresholds), level_changes(result, thresholds)
-    contrast = result.contrast(thresholds.contrast)
+    contrast = result.record.contrasts[result.contrast_position(thresholds.contrast)]
     return Summary(
         contrast=contrast.name,
-        description=f"{contrast.description} {units_in_words(contrast.replication, contrast.units)}".strip(),
+        description=contrast.in_words,
         genes=len(genes),
         genes_tested=genes["q_value"].count(),
         gene_hits=called.sum(),

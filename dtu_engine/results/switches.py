@@ -111,6 +111,6 @@ def switch_isoforms(result: ResultFile, query: SwitchFilter) -> Isoforms:
 def switch_file(result: ResultFile, name: SwitchFile, query: SwitchFilter) -> Iterator[str]:
     if name == "changed_regions.bed":
         return bed_lines(switch_rows(result, query))
-    if "genome" not in switches_of(result).files.values():
+    if switches_of(result).genome is None:
         raise InputError("This analysis has no sequences. Run it again with a genome.")
     return switch_isoforms(result, query).fasta("protein" if name == "proteins.fa" else "sequence")

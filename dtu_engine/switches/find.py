@@ -14,9 +14,10 @@ from dtu_engine.catalog.methods import METHODS
 from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.counting.contigs import plain_contig
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.import_report import ImportReport
 from dtu_engine.proteins.files import ProteinFiles
+from dtu_engine.proteins.hmm import is_library
 from dtu_engine.proteins.isoforms import Isoforms, describe_isoforms, with_ends
+from dtu_engine.readers.formats import has_long_reads
 from dtu_engine.result import Result, RunRecord
 from dtu_engine.switches.compare import Form, compare_forms, domains_at, local_effects, regions_text
 from dtu_engine.switches.doubts import Side, doubts, local_doubts
@@ -81,7 +82,7 @@ def with_switches(result: Result, files: ProteinFiles | None = None, runtime: Ru
             "they do is unknown. Give the annotation that the events were found with."
         )
         notes.append(Note(text=text, level="warning"))
-    forms, short_reads = _forms(isoforms, models), not _has_long_reads(result.record.imported)
+    forms, short_reads = _forms(isoforms, models), not has_long_reads(result.record.imported)
     shared = _SHARED_BY_GROUP.get(result.record.settings.bins or "")
     rows = [_local_row(p, forms) if p.place else _isoform_row(p, forms, shared, short_reads) for p in pairs]
     table = pd.DataFrame(rows, columns=list(SWITCH_COLUMNS)).astype(SWITCH_COLUMNS)
@@ -91,11 +92,8 @@ def with_switches(result: Result, files: ProteinFiles | None = None, runtime: Ru
     directed = [each.contrast.name for each in hits if each.contrast.df == 1]
     used = [Note(text=f"The switches were described with {listing(files.roles, 20)}.")] if files.roles else []
     record = result.record.model_copy(update={"notes": result.record.notes + used})
-    return replace(result, record=record, switches=Switches(table, isoforms, directed, files.roles, notes))
-
-
-def _has_long_reads(report: ImportReport) -> bool:
-    return any("long" in (sample.layout or "") for sample in report.samples)
+    searched = [path.name for path in files.domains if is_library(path)]
+    return replace(result, record=record, switches=Switches(table, isoforms, directed, files.roles, searched, notes))
 
 
 class _Genes:

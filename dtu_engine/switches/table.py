@@ -66,7 +66,17 @@ class Switches:
     """The contrasts that have a direction, and can therefore be summed up."""
     files: dict[str, str]
     """The role of each file that was used, by its name: `genome` or `domains`."""
+    searched: list[str]
+    """Those of the domain files that are HMM libraries."""
     notes: list[Note]
+
+    @property
+    def genome(self) -> str | None:
+        return next((name for name, role in self.files.items() if role == "genome"), None)
+
+    @property
+    def domain_files(self) -> list[str]:
+        return [name for name, role in self.files.items() if role == "domains"]
 
     @property
     def nbytes(self) -> int:
@@ -74,15 +84,15 @@ class Switches:
 
     def parts(self) -> dict[str, Any]:
         """As tables and JSON, for storing."""
-        about = {"directed": self.directed, "files": self.files, "notes": [note.model_dump() for note in self.notes]}
+        notes = [note.model_dump() for note in self.notes]
+        about = {"directed": self.directed, "files": self.files, "searched": self.searched, "notes": notes}
         return {"table": self.table, "isoforms": self.isoforms.table, "domains": self.isoforms.domains, "about": about}
 
     @classmethod
     def from_parts(cls, part: Callable[[str], Any]) -> Self:
         about, isoforms = part("about"), Isoforms(part("isoforms"), part("domains"))
-        return cls(
-            part("table"), isoforms, about["directed"], about["files"], [Note(**each) for each in about["notes"]]
-        )
+        notes = [Note(**each) for each in about["notes"]]
+        return cls(part("table"), isoforms, about["directed"], about["files"], about.get("searched", []), notes)
 
     def write(self, folder: Path) -> None:
         """Write switches.tsv, switch_summary.tsv and changed_regions.bed for the hits, and the files of `Isoforms`."""

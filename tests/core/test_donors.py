@@ -9,7 +9,7 @@ import pytest
 from dtu_engine import Dataset, Settings, analyse
 from dtu_engine.design.formula import build_design
 from dtu_engine.errors import InputError
-from dtu_engine.reliability.draws import Drawer
+from dtu_engine.reliability.draws import Resampler
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 from tests.core.studies import counts_of, sheet, switching_genes, two_groups
@@ -172,9 +172,9 @@ def test_slips_in_the_sheet_are_pointed_out():
 
 def test_resampling_draws_whole_donors(course):
     design = build_design(course, Settings(design="~ (1|donor) + time + condition"))
-    drawer = Drawer(design, np.random.default_rng(0))
-    drawn = [*drawer.subsets(2, 3), *drawer.mocks(2, 3)[1]]
-    assert drawer.most == 3 and len(drawn) == 6
+    resampler = Resampler(design, np.random.default_rng(0))
+    drawn = [*resampler.subsets(2, 3), *resampler.mocks(2, 3)[1]]
+    assert resampler.most == 3 and len(drawn) == 6
     for own in drawn:
         assert own.samples["donor"].value_counts().tolist() == [4] * 4
         assert (own.contrasts[0].replication, own.contrasts[0].units) == ("between donors", 4)

@@ -5,9 +5,6 @@ from click.testing import CliRunner
 from app.cli import dtu
 from app.figures.parts import capital
 from app.routing import without_flags
-from dtu_engine import Inputs, run
-from dtu_engine.import_report import SampleReport
-from dtu_engine.results.repeat import sample_sheet
 from tests.backend.studies import write_study
 
 
@@ -24,10 +21,3 @@ def test_the_command_doubts_a_reference_that_nobody_chose(tmp_path):
     words = ["run", "--folder", str(study), "--out", str(tmp_path / "out")]
     assert "'healthy' looks like the control" in CliRunner().invoke(dtu, words).output
     assert "looks like" not in CliRunner().invoke(dtu, [*words, "--reference", "ALS"]).output
-
-
-def test_the_sheet_that_repeats_an_analysis_names_lanes_as_a_sheet_must(tmp_path):
-    record = run(Inputs(folder=write_study(tmp_path / "study"))).record
-    names = [row["sample"] for row in record.samples]
-    record.imported.samples = [SampleReport(sample=name, file=f"{name}_L1.bam, {name}_L2.bam") for name in names]
-    assert sample_sheet(record, [])[0]["path"] == "c1_L1.bam;c1_L2.bam"

@@ -98,6 +98,7 @@ def test_fastq_goes_through_kallisto_with_a_cached_index(reads, tmp_path, monkey
     dataset = read_study(inputs, runtime, ROWS)
     assert np.allclose(dataset.counts.layers["reads"], TRUTH, atol=1) and dataset.report.has_bootstraps
     assert dataset.counts.features["gene_id"].tolist() == ["G0", "G0", "G1"]
+    assert dataset.report.samples[0].files == ["wt_1_R1.fq.gz", "wt_1_R2.fq.gz"]
     (index,) = (runtime.cache / "kallisto-index").iterdir()
     built = index.stat().st_mtime_ns
     assert np.array_equal(

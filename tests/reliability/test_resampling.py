@@ -8,15 +8,15 @@ from click.testing import CliRunner
 from app.cli import dtu
 from dtu_engine import Dataset, InputError, Runtime, Settings, analyse
 from dtu_engine.design.formula import build_design
-from dtu_engine.reliability.draws import Drawer
+from dtu_engine.reliability.draws import Resampler
 from dtu_engine.reliability.options import Resampling
 from dtu_engine.reliability.resampling import check_reliability
 from dtu_engine.reliability.thinning import thin_counts
 from tests.core.studies import counts_of, sheet, switching_genes, two_groups
 
 
-def drawer(table, formula="~ condition"):
-    return Drawer(build_design(table, Settings(design=formula, contrast=["B vs A"])), np.random.default_rng(0))
+def resampler(table, formula="~ condition"):
+    return Resampler(build_design(table, Settings(design=formula, contrast=["B vs A"])), np.random.default_rng(0))
 
 
 def crossed(design, column):
@@ -24,7 +24,7 @@ def crossed(design, column):
 
 
 def test_subsets_are_distinct_and_stop_when_there_are_no_more():
-    draws = drawer(sheet("AAABBB"))
+    draws = resampler(sheet("AAABBB"))
     assert draws.usual_sizes() == [2, 3]
     assert len({tuple(design.samples.index) for design in draws.subsets(2, 50)}) == 9
     assert len(draws.subsets(3, 10)) == 1
@@ -32,13 +32,13 @@ def test_subsets_are_distinct_and_stop_when_there_are_no_more():
 
 def test_subsets_keep_donors_whole():
     table = sheet("AB" * 6 + "A", donor=[*np.repeat(list("pqrstu"), 2), "v"], batch="xy" * 3 + "yx" * 3 + "x")
-    designs = drawer(table, "~ batch + donor + condition").subsets(4, 10)
+    designs = resampler(table, "~ batch + donor + condition").subsets(4, 10)
     assert len(designs) == 10
     assert all(crossed(design, "donor").tolist() == [[1, 1]] * 4 for design in designs)
 
 
 def test_subsets_and_mocks_balance_batches():
-    draws = drawer(sheet("A" * 8 + "B" * 8, batch="xxxxyyyy" * 2), "~ batch + condition")
+    draws = resampler(sheet("A" * 8 + "B" * 8, batch="xxxxyyyy" * 2), "~ batch + condition")
     assert all(np.equal(*crossed(design, "batch").T).all() for design in draws.subsets(3, 10))
     kind, mocks = draws.mocks(4, 10)
     assert (kind, len(mocks)) == ("within one group", 10)
@@ -48,7 +48,7 @@ def test_subsets_and_mocks_balance_batches():
 
 
 def test_paired_or_small_groups_are_relabelled_with_the_true_group_in_the_design():
-    kind, mocks = drawer(sheet("AB" * 4, donor="ppqqrrss"), "~ donor + condition").mocks(4, 10)
+    kind, mocks = resampler(sheet("AB" * 4, donor="ppqqrrss"), "~ donor + condition").mocks(4, 10)
     assert (kind, len(mocks)) == ("relabelled", 3)
     for design in mocks:
         assert design.formula == "~ donor + true group + mock group"

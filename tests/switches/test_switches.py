@@ -30,6 +30,7 @@ from dtu_engine.switches.doubts import Side, doubts
 from dtu_engine.switches.find import with_switches
 from dtu_engine.switches.forms import is_foreign, two_forms
 from dtu_engine.switches.summary import summarise
+from dtu_engine.views.methods_text import describe_methods
 from dtu_engine.views.structures import Structure
 from tests.backend.servers import in_process
 from tests.explorer.studies import components, draw
@@ -119,6 +120,22 @@ def test_few_reads_and_alike_isoforms_are_doubted_and_rank_low(result):
     assert doubts(Side("a", 50, one), Side("b", 50, shifted), True)["doubtful"] == "alike"
     assert doubts(Side("a", 500, one), Side("b", 500, shifted), True)["doubtful"] == ""
     assert doubts(Side("a", 50, one), Side("b", 50, shifted), False)["doubtful"] == ""
+
+
+def test_isoforms_that_a_tool_counted_in_long_reads_are_not_doubted_as_alike(result, monkeypatch):
+    monkeypatch.setattr("dtu_engine.switches.doubts.FEW_TELLING_READS", 10**6)
+    for tool, doubted in (("count table", True), ("bambu", False)):
+        record = result.record.model_copy(
+            update={"imported": result.record.imported.model_copy(update={"format": tool})}
+        )
+        assert (with_switches(replace(result, record=record)).switches.table["doubtful"] == "alike").any() == doubted
+
+
+def test_the_methods_paragraph_names_the_genome_and_the_search(result):
+    read = describe_methods(result.record, switches=result.switches).paragraph
+    assert "predicted from genome.fa" in read and "taken from pfam.txt" in read and "HMMER" not in read
+    searched = describe_methods(result.record, switches=replace(result.switches, searched=["pfam.txt"])).paragraph
+    assert "searching pfam.txt with HMMER" in searched and "taken from" not in searched
 
 
 def test_events_say_what_happens_to_the_frame(dataset, folder):

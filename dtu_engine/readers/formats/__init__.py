@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dtu_engine.errors import InputError
+from dtu_engine.import_report import ImportReport
 from dtu_engine.readers import columns
 from dtu_engine.readers.format import Format, Head
 from dtu_engine.readers.formats import (
@@ -85,6 +86,12 @@ def identify(path: Path) -> Format:
     """What a file holds, from its first bytes. Raises InputError only if those cannot be read."""
     head = Head(path, _EXPECTED)
     return next(entry for entry in FORMATS if entry.recognise(head))
+
+
+def has_long_reads(report: ImportReport) -> bool:
+    """By the tool that counted them, or by the alignments."""
+    counted = any(entry.long_reads and entry.label == report.format for entry in FORMATS)
+    return counted or any(sample.layout == "long reads" for sample in report.samples)
 
 
 def identify_sample(path: Path) -> Format:

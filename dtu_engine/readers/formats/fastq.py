@@ -122,7 +122,8 @@ def quantify(
         results = dict(zip(first_files.values(), stage.map(job.estimate, list(arguments.items())), strict=True))
     estimates = join_samples({name: [path] for name, path in first_files.items()}, results.pop, False, SERIAL)
     for sample, files in zip(estimates.reports, samples.values(), strict=True):
-        sample.file, sample.layout = str(files[0]), "single" if "--single" in arguments[sample.sample] else "paired"
+        sample.files, is_single = [str(path) for path in files], "--single" in arguments[sample.sample]
+        sample.layout, sample.lanes = ("single", len(files)) if is_single else ("paired", len(files) // 2)
         sample.strand = "none" if options.strand == "auto" else options.strand
     estimates.notes += [Note(text=f"The reads were quantified by {version.replace(',', '')}."), *_poor(estimates)]
     if cache and not runtime.cache:

@@ -45,7 +45,7 @@ def _junctions(
     features = pd.DataFrame({"chrom": table.text("1"), "strand": strands.where(strands.isin(["+", "-"]), ".")})
     features[["start", "end"]] = spans
     features["feature_id"] = place_names(features)
-    report = SampleReport(sample="", file=str(table.path), reads=fates)
+    report = SampleReport(sample="", files=[str(table.path)], reads=fates)
     return Estimates(features, {"reads": reads}, [report], "junction", True)
 
 

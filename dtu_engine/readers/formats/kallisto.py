@@ -86,7 +86,7 @@ def _read_hdf5(path: Path, peek: bool) -> Estimates:
         raise InputError(f"{path} is damaged, or no kallisto result. Copy it again, or use abundance.tsv.") from None
     rate = reads / length
     arrays = {"reads": reads, "abundance": rate * 1e6 / (rate.sum() or 1), "length": length}
-    report = SampleReport(sample="", file=str(path), fragment_lengths=fragments)
+    report = SampleReport(sample="", files=[str(path)], fragment_lengths=fragments)
     columns = {name: values[:, None] for name, values in arrays.items()}
     sample = Estimates(pd.DataFrame({"feature_id": ids}), columns, [report], "transcript", False)
     return finish(sample, processed, variance)

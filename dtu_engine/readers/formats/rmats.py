@@ -131,7 +131,10 @@ def _read(path: Path, reading: Reading) -> Estimates:
     # Events that differ only in the far ends of their flanking exons have the same junctions, and so the same name.
     copy = features.groupby("feature_id", sort=False).cumcount()
     features["feature_id"] += ("." + (copy + 1).astype("str")).where(copy > 0, "")
-    reports = [SampleReport(sample="", reads={"Counted in events": total}) for total in arrays["total"].sum(axis=0)]
+    reports = [
+        SampleReport(sample="", names_in_table=[name], reads={"Counted in events": total})
+        for name, total in zip(chosen, arrays["total"].sum(axis=0), strict=True)
+    ]
     estimates = Estimates(features.drop(columns="key"), arrays, reports, "event", True, notes)
     estimates.name_columns(lanes)
     return estimates
