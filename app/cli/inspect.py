@@ -75,7 +75,8 @@ def _show_preview(preview: "Preview") -> None:
     )
     if preview.sheet:
         guessed = preview.suggested and any(row["condition"] for row in preview.sheet)
-        say(f"\nSamples: {len(preview.sheet)}{'; the groups are only suggested by their names' * guessed}")
+        doubt = "; the groups are only suggested by their names" if guessed else ""
+        say(f"\nSamples: {len(preview.sheet)}{doubt}")
         _show_rows([list(preview.sheet[0]), *(list(row.values()) for row in preview.sheet)])
 
 

@@ -29,7 +29,10 @@ TALLIES = 7
 
 TIED_MAPQ = 3
 """Without an NH tag, a mapping quality up to this means that another place is about as likely."""
-_SECOND_READ, _SECONDARY, _SUPPLEMENTARY = 0x80, 0x100, 0x800
+
+# A record's flags, by their names in `samtools flags`.
+_PAIRED, _UNMAP, _MUNMAP, _REVERSE, _READ2 = 0x1, 0x4, 0x8, 0x10, 0x80
+_SECONDARY, _DUP, _SUPPLEMENTARY = 0x100, 0x400, 0x800
 
 SMALLEST_RECORD = 37
 _LARGEST_RECORD = 1 << 28
@@ -118,11 +121,11 @@ def _name_key(data: np.ndarray, record: int) -> int:
 def _pair_key(data: np.ndarray, record: int, flag: int) -> int:
     """A hash of the name and of both mates' positions."""
     key = _name_key(data, record)
-    half_mapped = flag & 12 != 0
+    half_mapped = flag & (_UNMAP | _MUNMAP) != 0
     if not half_mapped:
         own, other = _u64(data, record + 4), _u64(data, record + 24)
         key = mix(mix(key, min(own, other)), max(own, other))
-    return key & ~7 | 4 | half_mapped << 1 | (flag >> 7) & 1
+    return key & ~7 | 4 | half_mapped << 1 | (flag & _READ2 != 0)
 
 
 @bare_kernel
@@ -188,14 +191,14 @@ def decode(
         tags = cigar + 4 * operations + (letters + 1) // 2 + letters
         if tags > end or cigar == record + 36 or reference >= len(contigs) or reference < -1:
             return -1, row, named
-        mapped, secondary = not (flag & 4 or reference < 0 or position < 0), flag & _SECONDARY != 0
+        mapped, secondary = not (flag & _UNMAP or reference < 0 or position < 0), flag & _SECONDARY != 0
         if flag & (_SECONDARY | _SUPPLEMENTARY):
             tallies[SECONDARY] += 1
             if flag & _SUPPLEMENTARY or not mapped:
                 continue
         else:
-            tallies[PAIRED_READS if flag & 1 else SINGLE_READS] += 1
-        reads[row, PAIR_KEY] = _pair_key(data, record, flag) if flag & 1 else 0
+            tallies[PAIRED_READS if flag & _PAIRED else SINGLE_READS] += 1
+        reads[row, PAIR_KEY] = _pair_key(data, record, flag) if flag & _PAIRED else 0
         hits = _find_tag(data, tags, end, _NH)
         if hits == _BROKEN:
             return -1, row, named
@@ -208,7 +211,7 @@ def decode(
             state = MULTIMAPPED if tied and hits >= 0 else LOW_QUALITY
         else:
             if tied or secondary:
-                bits = SECOND_MATE * (flag & _SECOND_READ != 0) + ALTERNATIVE * secondary
+                bits = SECOND_MATE * (flag & _READ2 != 0) + ALTERNATIVE * secondary
                 reads[row, NAME] = _name_key(data, record) & ~7 | 8 | bits | TIED * (tied and mapq >= min_mapq)
                 named += 1
             if operations == 2 and _u32(data, cigar + 4) & 15 == 3:
@@ -220,14 +223,15 @@ def decode(
             start, stop, bases, next_gap = _walk_cigar(data, cigar, operations, origin + position, gaps, gap)
             if stop - origin > LONGEST_CONTIG:
                 return -1, row, named
-            state = ((flag >> 4) ^ (flag >> 7) & flag) & 1 if bases else UNMAPPED
+            reverse, second = flag & _REVERSE != 0, flag & _PAIRED != 0 and flag & _READ2 != 0
+            state = int(reverse != second) if bases else UNMAPPED
             if contigs[reference] == foreign:
                 start, stop, next_gap = origin, origin + 1, gap
             reads[row, START], reads[row, END], reads[row, BASES] = start, stop, bases
             reads[row, TEMPLATE] = _i32(data, record + 32)
             reads[row, GAP_FIRST], reads[row, GAP_STOP] = gap, next_gap
             gap = next_gap
-            tallies[DUPLICATES] += (flag >> 10) & 1 if reads[row, NAME] == 0 else 0
+            tallies[DUPLICATES] += flag & _DUP != 0 and reads[row, NAME] == 0
         reads[row, STATE] = state
         row += 1
     return end, row, named
