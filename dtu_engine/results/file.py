@@ -4,7 +4,7 @@ import io
 import json
 import sqlite3
 import uuid
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -148,16 +148,21 @@ class ResultFile:
 
     def counts(self, first_gene: int, genes: int = 1) -> Counts:
         """The counts of a run of genes, with the layers that were stored."""
-        layout = self.part("counts")
+        return self.counts_of(range(first_gene, min(first_gene + genes, len(self.gene_offsets) - 1)))
+
+    def counts_of(self, genes: Sequence[int]) -> Counts:
+        """Like `counts`, for these rows of the gene table."""
+        layout, offsets = self.part("counts"), self.gene_offsets
         names = ["values", *layout["layers"]]
         shape = len(names), -1, len(self.design.samples)
         with self._connect() as database:
-            query = "SELECT data FROM counts WHERE gene >= ? ORDER BY gene LIMIT ?"
-            blobs = database.execute(query, [int(first_gene), genes])
+            blobs = (
+                database.execute("SELECT data FROM counts WHERE gene = ?", [int(gene)]).fetchone() for gene in genes
+            )
             blocks = [np.frombuffer(blob, layout["dtype"]).reshape(shape) for (blob,) in blobs]
         layers: dict[Any, np.ndarray] = dict(zip(names, np.concatenate(blocks, axis=1, dtype=np.float64), strict=True))
-        values, first = layers.pop("values"), self.gene_offsets[first_gene]
-        features = self.table("features").iloc[first : first + len(values)][self.part("columns")["counts"]]
+        values, rows = layers.pop("values"), np.concatenate([np.arange(*offsets[gene : gene + 2]) for gene in genes])
+        features = self.table("features")[self.part("columns")["counts"]].take(rows)
         samples, kind = tuple(self.design.samples.index), self.record.feature_kind
         return Counts(features.reset_index(drop=True), samples, values, kind, layout["shared_reads"], layers)
 

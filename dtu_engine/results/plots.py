@@ -235,11 +235,11 @@ def heat_map(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
     rows = listed_genes(result, query)[0]
     genes = result.table("genes").take(rows)
     values, labels = result.part("expression")[rows].astype(np.float64), gene_labels(genes).tolist()
-    if query.basis == "usage":
+    if query.basis == "usage" and rows:
         tops = top_features(result, query.contrast, rows)
         labels = feature_labels(result, result.table("features").take(tops))
-        for at, (row, position) in enumerate(zip(rows, tops - result.gene_offsets[rows], strict=True)):
-            values[at] = result.counts(row).usage()[position]
+        counts = result.counts_of(rows)
+        values = counts.usage(counts.gene_offsets[:-1] + tops - result.gene_offsets[rows])
     index = pd.MultiIndex.from_arrays([genes["gene_id"].tolist(), labels], names=["gene_id", "label"])
     order = maps.cluster_order(maps.row_z_scores(values if query.basis == "usage" else np.log2(values + 1)))
     return pd.DataFrame(values, index, result.design.samples.index.tolist()).iloc[order]
