@@ -14,6 +14,7 @@ import app.pages
 from app.components.actions import action_parts
 from app.components.layout import empty_state, error_state, link_button, stack
 from app.components.plot import export_dialog
+from app.components.scripted import Kept
 from app.components.top_bar import top_bar
 from app.routing import (
     CALLBACKS,
@@ -82,8 +83,8 @@ def _frame() -> Component:
     return dmc.MantineProvider(
         [
             *(dcc.Store(id=name) for name in ("route", "command", "title")),
-            html.Header(id="top-bar", className="top-bar"),
-            html.Main(id="page"),
+            html.Header(id="top-bar", className="top-bar", disable_n_clicks=True),
+            html.Main(id="page", disable_n_clicks=True),
             dmc.NotificationContainer(id="notifications", position="bottom-right", limit=3),
             export_dialog(),
             *action_parts(),
@@ -109,7 +110,7 @@ def draw_page(context: Context, route: dict[str, Any]) -> tuple[Any, Any]:
     # own key is updated in place for as long as that stays the same.
     if not hasattr(content, "key"):
         content = stack(*(content if isinstance(content, list) else [content]), key=uuid.uuid4().hex)
-    return top_bar(context, found.section if found else None), content
+    return Kept(top_bar(context, found.section if found else None)), content
 
 
 def _content(context: Context, found: Page | None, path: str, query: str, address: str) -> Any:

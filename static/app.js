@@ -10,7 +10,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   };
   const draw = () => dash_clientside.set_props("route", { data: route() });
   const moved = () => {
-    dash_clientside.set_props("dialog", { opened: false });
+    if (document.querySelector("[role=dialog]")) dash_clientside.set_props("dialog", { opened: false });
     draw();
   };
 

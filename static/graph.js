@@ -1,9 +1,11 @@
-// Two Dash components (app/components/plot.py): a figure, and a block that may wait. What is in view is drawn first.
+// Dash components (app/components/scripted.py): a figure, and blocks that wait or stay. What is in view is drawn first.
 window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
 
 (() => {
   // What is out of view waits this long after the last thing in view, so that it delays neither paint nor a next step.
   const PAUSE_MS = 100;
+  // A figure that has left the page is taken apart after the next page is drawn.
+  const PURGE_MS = 300;
   // On a phone, a figure with named rows keeps this width, that of a journal's column, and scrolls.
   const COLUMN = 467;
   const waiting = new Map();
@@ -89,7 +91,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     }, [figure, height]);
     React.useEffect(() => {
       const plot = frame.current.firstChild;
-      return () => void (plot.listened && Plotly.purge(plot));
+      return () => void (plot.listened && setTimeout(() => Plotly.purge(plot), PURGE_MS));
     }, []);
 
     const style = { minHeight: height ?? figure.layout.height ?? 400 };
@@ -111,5 +113,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     return React.createElement("div", { ref: frame, ...look }, isDue ? children : null);
   }
 
-  window.dtuComponents = { Graph, Later };
+  const Kept = ({ children, stamp }) => React.useMemo(() => children, [stamp]);
+
+  Object.assign((window.dtuComponents ??= {}), { Graph, Later, Kept });
 })();

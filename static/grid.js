@@ -20,6 +20,24 @@
     },
   });
 
+  // Rows go straight to AG Grid, and the first come with the page: Dash's own paging would draw the grid three times.
+  function PagedGrid({ id, grid, firstRows, getRowsResponse, setProps }) {
+    const asked = React.useRef();
+    React.useEffect(() => void (getRowsResponse && asked.current?.successCallback(getRowsResponse.rowData, getRowsResponse.rowCount)), [getRowsResponse]);
+    return React.useState(() => {
+      let first = firstRows;
+      function getRows(request) {
+        const { startRow, endRow, sortModel } = (asked.current = request);
+        if (first) request.successCallback(first.rowData, first.rowCount);
+        else setProps({ getRowsRequest: { startRow, endRow, sortModel, at: Date.now() } });
+        first = null;
+      }
+      const dashGridOptions = { ...grid.dashGridOptions, datasource: { getRows }, onGridReady() {} };
+      return React.createElement(dash_ag_grid.AgGrid, { ...grid, id, dashGridOptions, rowModelType: "infinite", setProps() {} });
+    })[0];
+  }
+  Object.assign((window.dtuComponents ??= {}), { PagedGrid });
+
   Object.assign((window.dashAgGridFunctions ??= {}), {
     formatCell: (kind, value) => (typeof value === "number" ? formats[kind](value).replace(/^-/, "−") : ""),
   });

@@ -5,7 +5,12 @@ from typing import Any, Literal
 import dash_ag_grid as dag
 from dash.development.base_component import Component
 
+from app.components.scripted import PagedGrid
+
 Kind = Literal["text", "count", "number", "signed", "percent", "p_value"]
+
+BLOCK = 50
+"""The rows that a paged grid fetches at a time."""
 
 
 def column(field: str, heading: str, kind: Kind = "text", *, link: str | None = None, **options: Any) -> dict[str, Any]:
@@ -22,40 +27,45 @@ def column(field: str, heading: str, kind: Kind = "text", *, link: str | None = 
     return definition | options
 
 
+def _properties(columns: list[dict[str, Any]], height: int | str, options: dict[str, Any]) -> dict[str, Any]:
+    defaults = {
+        "animateRows": False,
+        "enableCellTextSelection": True,
+        "ensureDomOrder": True,
+        "rowBuffer": 2,
+        "suppressContentVisibilityAuto": True,  # Else a grid below the fold is blank in a capture of the whole page.
+        "suppressFieldDotNotation": True,
+        "tooltipShowDelay": 300,
+    }
+    return {
+        "columnDefs": columns,
+        "defaultColDef": {"flex": 1, "minWidth": 100, "sortable": True, "resizable": True},
+        "dashGridOptions": defaults | options,
+        "className": "grid",
+        "style": {"height": height, "width": "100%"},
+    }
+
+
 def data_grid(
     id: Any,
     columns: list[dict[str, Any]],
-    rows: list[dict[str, Any]] | None = None,
+    rows: list[dict[str, Any]],
     *,
     height: int | str | None = None,
     options: dict[str, Any] | None = None,
     **props: Any,
 ) -> Component:
-    """A sortable grid that fits up to 12 rows and scrolls beyond.
+    """A sortable grid that fits up to 12 rows and scrolls beyond."""
+    options = options or {}
+    if height is None and len(rows) <= 12:
+        options, height = {"domLayout": "autoHeight"} | options, "auto"
+    return dag.AgGrid(id=id, rowData=rows, **_properties(columns, height or 480, options), **props)
 
-    Without `rows` it pages from the server: answer its `getRowsRequest` with a `getRowsResponse`.
+
+def server_grid(id: str, columns: list[dict[str, Any]], first: dict[str, Any], height: int | str) -> Component:
+    """A grid that pages from the server: answer its `getRowsRequest` with a `getRowsResponse`.
+
+    `first` is the answer for the first `BLOCK` rows.
     """
-    defaults: dict[str, Any] = {
-        "animateRows": False,
-        "enableCellTextSelection": True,
-        "ensureDomOrder": True,
-        "suppressContentVisibilityAuto": True,  # Else a grid below the fold is blank in a capture of the whole page.
-        "suppressFieldDotNotation": True,
-        "tooltipShowDelay": 300,
-    }
-    if rows is None:
-        props = {"rowModelType": "infinite"} | props
-        defaults |= {"cacheBlockSize": 100, "maxBlocksInCache": 20}
-    else:
-        props["rowData"] = rows
-        if height is None and len(rows) <= 12:
-            defaults["domLayout"], height = "autoHeight", "auto"
-    return dag.AgGrid(
-        id=id,
-        columnDefs=columns,
-        defaultColDef={"flex": 1, "minWidth": 100, "sortable": True, "resizable": True},
-        dashGridOptions=defaults | (options or {}),
-        className="grid",
-        style={"height": height or 480, "width": "100%"},
-        **props,
-    )
+    options = {"cacheBlockSize": BLOCK, "maxBlocksInCache": 40, "maxConcurrentDatasourceRequests": 1}
+    return PagedGrid(id=id, grid=_properties(columns, height, options), firstRows=first)

@@ -9,6 +9,7 @@ from dash import ClientsideFunction, Input, State, html
 from dash.development.base_component import Component
 
 from app.components.layout import button, card, icon, muted, row, stack
+from app.components.scripted import Graph
 from app.figures.theme import message_figure
 from app.routing import clientside_callback
 
@@ -17,32 +18,6 @@ _CONFIG = {
     "showTips": False,
     "doubleClick": "reset",
 }
-
-
-class _Ours(Component):
-    """A component of static/graph.js."""
-
-    _namespace = "dtuComponents"
-    _properties: tuple[str, ...]
-
-    def __init__(self, **values: Any) -> None:
-        self._prop_names = self.available_properties = list(self._properties)
-        self._valid_wildcard_attributes = self.available_wildcard_properties = []
-        super().__init__(**values)
-
-
-class Graph(_Ours):
-    """Callbacks may set `figure`, and take `clickData` (with `points`) and `selectedData` (with a `range`)."""
-
-    _type = "Graph"
-    _properties = ("id", "figure", "config", "height", "label", "clickData", "selectedData")
-
-
-class Later(_Ours):
-    """A block that is only built once those in view are drawn, and anew whenever its `stamp` changes."""
-
-    _type = "Later"
-    _properties = ("children", "stamp")
 
 
 def graph(id: Any, figure: go.Figure | None = None, *, height: int | None = None, label: str = "") -> Component:

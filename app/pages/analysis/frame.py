@@ -27,7 +27,8 @@ from dash.development.base_component import Component
 from app.components.actions import action, calls
 from app.components.items import item_actions, item_crumbs, unfinished_page
 from app.components.layout import counted, icon, page_header, stack, tabs
-from app.components.plot import Later, plot_card
+from app.components.plot import plot_card
+from app.components.scripted import Kept, Later
 from app.exhibits import Exhibit
 from app.routing import Function, callback, clientside_callback, navigate, page, set_title, url
 from backend.context import Context
@@ -157,7 +158,7 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
             ]
             # The frame stays while the visitor is in this analysis, and so do the figures from one gene to the next.
             parts = [
-                header,
+                Kept(header),
                 tabs(links, label),
                 _toolbar(view),
                 stack(*blocks, key=label if label == "Gene" else stamp),
@@ -269,7 +270,7 @@ def _toolbar(view: View) -> Component:
         **{"aria-label": "Find a gene"},
     )
     state = {"analysis_id": view.id, **view.query}
-    controls = [
+    settings = [
         dmc.Select(
             id="analysis-contrast",
             data=names,
@@ -282,11 +283,11 @@ def _toolbar(view: View) -> Component:
         ),
         html.Div(level, title="A hit has this q-value or less. At 0.05, about 5% of the hits should be false."),
         html.Div(size, title="A hit must also change by this much" + ", in percentage points" * result.of_usage + "."),
-        html.Form(finder, className="finder", **calls(find_gene, view=state)),
         dcc.Store(id="analysis-view", data=state),
         dcc.Store(id="analysis-defaults", data={"contrast": names[0], "q": CALL_LEVEL, "scale": scale}),
     ]
-    return html.Div(controls, className="analysis-toolbar")
+    form = html.Form(finder, className="finder", **calls(find_gene, view=state))
+    return html.Div([Kept(html.Div(settings, className="contents")), form], className="analysis-toolbar")
 
 
 clientside_callback(

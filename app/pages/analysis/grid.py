@@ -10,7 +10,7 @@ import pandas as pd
 from dash import Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 
-from app.components.grid import column, data_grid
+from app.components.grid import BLOCK, column, server_grid
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, view_callback
 from app.routing import remember
@@ -165,7 +165,7 @@ def paged_grid(view: View, level: Level, query: RowFilter, height: int | str = 5
         columns = [each for each in columns if each["field"] != "reason"]
     own = query.model_dump(include={"show", "search", "where"})
     parts = [
-        data_grid("analysis-grid", columns, height=height),
+        server_grid("analysis-grid", columns, _rows(view, level, query, 0, BLOCK), height),
         dcc.Store(id="analysis-rows", data={"level": level, **own}),
     ]
     # A new key makes the grid start afresh, with none of the earlier filter's rows.
@@ -183,7 +183,10 @@ def fetch_rows(view: View, request: dict[str, Any] | None, chosen: dict[str, Any
     query = RowFilter(**view.query, **chosen, sort=sort.get("colId"), descending=sort.get("sort") == "desc")
     if request["startRow"] == 0:
         remember(sort=query.sort, descending="true" if query.descending else None)
+    return _rows(view, level, query, request["startRow"], request["endRow"])
+
+
+def _rows(view: View, level: Level, query: RowFilter, start: int, end: int) -> dict[str, Any]:
     rows = select_rows(view.result, level, query)
-    shown = rows[request["startRow"] : request["endRow"]][:_MOST_ROWS]
-    table = table_at(view.result, level, query).take(shown)
+    table = table_at(view.result, level, query).take(rows[start:end][:_MOST_ROWS])
     return {"rowData": linked_rows(view, table, table_address(level, query)), "rowCount": len(rows)}
