@@ -40,6 +40,7 @@ _BRAND = "#e9f6f4 #d3eeea #a8dad5 #79c5bd #52b2a8 #31a095 #0f766e #115e59 #134e4
 _THEME: Any = {
     "colors": {"brand": _BRAND},
     "primaryColor": "brand",
+    "primaryShade": 6,
     "black": "#1f2933",
     "fontFamily": _FONT,
     "defaultRadius": 7,
@@ -48,7 +49,7 @@ _THEME: Any = {
 }
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<meta name="plotly" content="PLOTLY"><meta name="color-scheme" content="only light">
+<head>{%metas%}<meta name="plotly" content="PLOTLY"><meta name="color-scheme" content="light dark">
 <title>{%title%}</title><link rel="icon" href="LOGO" type="image/svg+xml">{%css%}</head>
 <body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body>
 </html>"""
@@ -90,7 +91,7 @@ def _frame() -> Component:
             *action_parts(),
         ],
         theme=_THEME,
-        forceColorScheme="light",
+        defaultColorScheme="auto",
     )
 
 

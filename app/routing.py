@@ -4,7 +4,7 @@ import functools
 import inspect
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_origin
 from urllib.parse import parse_qs, quote, unquote, urlencode
@@ -166,9 +166,13 @@ def url(*parts: object, **query: Any) -> str:
     return current_context().config.prefix + path + (f"?{search}" if search else "")
 
 
-def navigate(address: str, *, replace: bool = False) -> None:
-    """From a callback or a layout: open another page. With `replace`, Back skips the present one."""
-    _command("go", {"address": address, "replace": replace})
+def navigate(address: str, *, replace: bool = False, steps: Sequence[str] = ()) -> None:
+    """From a callback or a layout: open another page. With `replace`, Back skips the present one.
+
+    `steps` are the addresses of a list of genes that holds this one, for Previous and Next to follow.
+    """
+    place = {"steps": steps, "at": steps.index(address)} if address in steps else {}
+    _command("go", {"address": address, "replace": replace, **place})
 
 
 def redraw() -> None:

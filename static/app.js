@@ -84,6 +84,11 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     if (target.matches?.(".mantine-NumberInput-input") && /e/i.test(data ?? "")) dtu.notify("Write this number in full, such as 0.001.", "yellow");
   });
 
+  // Paper is light, whatever the screen is.
+  const setScheme = (scheme) => (document.documentElement.dataset.mantineColorScheme = scheme);
+  window.addEventListener("beforeprint", () => setScheme("light"));
+  window.addEventListener("afterprint", () => setScheme(matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"));
+
   const NO_ANSWER = "The server does not answer. Check the connection and that it is running, then try again.";
   function complain(message) {
     document.body.classList.remove("navigating");
@@ -91,8 +96,10 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   }
 
   const commands = {
-    go({ address, replace }) {
-      history[replace ? "replaceState" : "pushState"]({}, "", address);
+    // `steps` are the addresses of a list of genes, and `at` is this one's place there (see Steps in static/explorer.js).
+    go({ address, replace, steps, at }) {
+      if (replace) history.replaceState(history.state, "", address);
+      else history.pushState({ steps, at }, "", address);
       window.scrollTo(0, 0);
       if (replace) moved();
     },
@@ -107,7 +114,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
         address.searchParams.delete(name);
         for (const item of [value ?? []].flat()) if (item !== "") address.searchParams.append(name, item);
       }
-      history.replaceState({}, "", address);
+      history.replaceState(history.state, "", address);
     },
   };
 
@@ -131,10 +138,10 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
       document.dispatchEvent(new Event("page:arrived"));
     },
     // A click handler that opens a plain link without loading the application again.
-    follow(event) {
+    follow(event, list = {}) {
       if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
       event.preventDefault();
-      commands.go({ address: event.currentTarget.href });
+      commands.go({ address: event.currentTarget.href, ...list });
     },
     save: (href, download) => Object.assign(document.createElement("a"), { href, download }).click(),
     // The address of a path of this application, behind any proxy prefix.

@@ -7,9 +7,29 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   // `dropped` are the parameters that would not fit the new ones.
   function change(query, dropped = []) {
     if (Object.entries(query).every(([name, value]) => parameter(name) === String(value ?? ""))) return;
+    history.replaceState({}, ""); // A list of genes to step through holds the old thresholds.
     dtu.remember({ ...query, ...Object.fromEntries(dropped.map((name) => [name, null])) });
     dtu.redraw();
   }
+
+  // Previous and Next. A list that only the browser knows, as it sorts and filters most grids, overrules the server's.
+  function Steps({ previous, next, position }) {
+    const { steps, at } = history.state ?? {};
+    const make = React.createElement;
+    function step(label, side, href, by) {
+      const content = [make("span", { className: `icon icon-${side}`, style: { fontSize: 16 } }), label];
+      if (steps) href = steps[at + by];
+      if (!href) return make("span", { className: "link-button disabled", "aria-disabled": true }, ...content);
+      const address = new URL(href, location);
+      if (steps && parameter("scale") === "true") address.searchParams.set("scale", "true");
+      const look = { className: `link-button ${label.toLowerCase()}-gene`, title: `Or press the ${side} arrow key` };
+      const onClick = (event) => dtu.follow(event, { steps, at: at + by });
+      return make("a", { href: address.pathname + address.search, onClick, ...look }, ...content);
+    }
+    const words = steps ? `${base(at + 1)} of ${base(steps.length)} in your table` : position;
+    return make("div", { className: "contents" }, make("div", { className: "muted" }, words), step("Previous", "left", previous, -1), step("Next", "right", next, 1));
+  }
+  Object.assign((window.dtuComponents ??= {}), { Steps });
 
   // The rows are tinted in the page itself, because having plotly restyle them would redraw the whole figure.
   function markRows(rows) {

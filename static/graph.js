@@ -45,7 +45,8 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     }));
 
   // A heat map may name what its rows stand for once, in `meta.rows`, and not in every cell.
-  const pointsOf = ({ points }) => points.map(({ x, y, customdata, data }) => ({ x, y, customdata: data.meta?.rows?.[y] ?? customdata }));
+  const pointsOf = ({ points }) =>
+    points.map(({ x, y, customdata, data: { meta } }) => ({ x, y, rows: meta?.rows, customdata: meta?.rows?.[y] ?? customdata }));
 
   // Clicks and boxes become properties for callbacks. All events also bubble up the page as `plot:click` and so on.
   function listen(plot, latest) {

@@ -40,17 +40,38 @@
 
   Object.assign((window.dashAgGridFunctions ??= {}), {
     formatCell: (kind, value) => (typeof value === "number" ? formats[kind](value).replace(/^-/, "−") : ""),
+    // The arrow keys move within a grid. Tab leaves it, unless a cell is being edited.
+    tabToNextCell: ({ editing, nextCellPosition }) => (editing && nextCellPosition) || false,
+    tabToNextHeader: () => false,
   });
+
+  // Enter opens what a cell holds, or else its row's gene. In a row without links it does what a click does.
+  document.addEventListener("keydown", ({ key, target: cell }) => {
+    if (key !== "Enter" || !cell.matches?.(".ag-cell") || cell.closest(".sheet")) return;
+    const row = `[row-index="${cell.closest(".ag-row").getAttribute("row-index")}"]`;
+    (cell.querySelector("a, button") ?? cell.closest(".grid").querySelector(`${row} a`) ?? cell).click();
+  });
+
+  // The genes of a grid as it is sorted and filtered now, each where it first appears. The server knows the order of a
+  // paged grid, and that of an excerpt which was left as it came.
+  function listOf(api, field, href) {
+    const isExcerpt = api.getGridOption("context")?.isExcerpt && !api.getColumnState().some(({ sort }) => sort);
+    if (!href.includes("/genes/") || api.getGridOption("rowModelType") === "infinite" || isExcerpt) return {};
+    const [genes, geneOf] = [new Map(), (address) => address.split("?")[0]];
+    api.forEachNodeAfterFilterAndSort(({ data: { [field]: own } }) => own && !genes.has(geneOf(own)) && genes.set(geneOf(own), own));
+    return { steps: [...genes.values()], at: [...genes.keys()].indexOf(geneOf(href)) };
+  }
 
   Object.assign((window.dashAgGridComponentFunctions ??= {}), {
     // A button for an action (app/components/actions.py), which also gets the cell's value as its argument `name`.
     Action: ({ value, label, name, call }) => {
       const values = JSON.stringify({ ...JSON.parse(call["data-values"]), [name]: value });
-      return React.createElement("button", { type: "button", className: "link-button quiet", ...call, "data-values": values }, label);
+      return React.createElement("button", { type: "button", className: "link-button quiet", tabIndex: -1, ...call, "data-values": values }, label);
     },
-    Link: ({ data, hrefField, value, valueFormatted }) => {
+    Link: ({ api, data, hrefField, value, valueFormatted }) => {
       const [href, text] = [data?.[hrefField], valueFormatted ?? value ?? ""];
-      return href ? React.createElement("a", { href, className: "grid-link", onClick: dtu.follow }, text) : text;
+      const onClick = (event) => dtu.follow(event, listOf(api, hrefField, href));
+      return href ? React.createElement("a", { href, className: "grid-link", tabIndex: -1, onClick }, text) : text;
     },
   });
 })();

@@ -11,6 +11,8 @@ Kind = Literal["text", "count", "number", "signed", "percent", "p_value"]
 
 BLOCK = 50
 """The rows that a paged grid fetches at a time."""
+EXCERPT = {"context": {"isExcerpt": True}}
+"""The options of a grid that holds the top of a longer list, through which its links go on stepping."""
 
 
 def column(field: str, heading: str, kind: Kind = "text", *, link: str | None = None, **options: Any) -> dict[str, Any]:
@@ -35,6 +37,8 @@ def _properties(columns: list[dict[str, Any]], height: int | str, options: dict[
         "rowBuffer": 2,
         "suppressContentVisibilityAuto": True,  # Else a grid below the fold is blank in a capture of the whole page.
         "suppressFieldDotNotation": True,
+        "tabToNextCell": {"function": "tabToNextCell(params)"},
+        "tabToNextHeader": {"function": "tabToNextHeader(params)"},
         "tooltipShowDelay": 300,
     }
     return {

@@ -1,4 +1,4 @@
-"""Dash components that are written in our own scripts, static/graph.js and static/grid.js."""
+"""Dash components that are written in our own scripts, under static/."""
 
 import hashlib
 from typing import Any
@@ -39,6 +39,13 @@ class Kept(_Scripted):
 
     def __init__(self, block: Component) -> None:
         super().__init__(children=block, stamp=hashlib.sha256(to_json_plotly(block).encode()).hexdigest()[:16])
+
+
+class Steps(_Scripted):
+    """A gene's place in a list, and links to its neighbours there."""
+
+    _type = "Steps"
+    _properties = ("previous", "next", "position")
 
 
 class PagedGrid(_Scripted):

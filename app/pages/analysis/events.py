@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from app import exhibits
-from app.components.grid import column, data_grid
+from app.components.grid import EXCERPT, column, data_grid
 from app.components.layout import card, empty_state, link_button, muted
 from app.components.plot import plot_card
 from app.figures.events import event_diagram, type_name
@@ -29,18 +29,19 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
     query = RowFilter(**view.query, show="tested" if view.tested else "all", where=where)
     rows = select_rows(view.result, "features", query)
     table = view.result.table("features", view.thresholds.contrast).take(rows[:_LISTED])
+    among = table_address("features", query)
     listed = [
         row
         | {"event_href": view.url("events", type=None if type == _ALL else type, event=feature)}
         | {"feature_type": type_name(row["feature_type"]) + ", novel" * bool(row.get("novel"))}
-        for row, feature in zip(
-            linked_rows(view, table, table_address("features", query)), table["feature_id"], strict=True
-        )
+        for row, feature in zip(linked_rows(view, table, among), table["feature_id"], strict=True)
     ]
     types = [{"value": _ALL, "label": "All"}] + [{"value": code, "label": type_name(code)} for code in counts["type"]]
     more = f"The best {_LISTED} of {len(rows):,} are listed; the downloads have all. " if len(rows) > _LISTED else ""
     listing = card(
-        data_grid("events-table", _columns(view), listed, height=400) if listed else empty_state("No event was tested"),
+        data_grid("events-table", _columns(view), listed, height=400, options=EXCERPT)
+        if listed
+        else empty_state("No event was tested"),
         muted(f"{more}Click an event to draw it above, or a gene to open it."),
         title="Events",
         actions=[picker("events-type", "Type", types, type, 260), *downloads(view, "features", query, "events-table")],
@@ -48,7 +49,7 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
     by_type = exhibits.events_by_type(view.result, view.thresholds)
     chosen = event or next(iter(table["feature_id"]), None)
     return [
-        _detail(view, chosen) if chosen else None,
+        _detail(view, chosen, among) if chosen else None,
         listing,
         plot_card("events-types", by_type.figure, title=by_type.title, caption=by_type.caption),
     ]
@@ -61,14 +62,15 @@ def _columns(view: View) -> list[dict[str, Any]]:
     return [gene, column("label", "Event", link="event_href", colId="feature_id", tooltipField="feature_id"), *wide]
 
 
-def _detail(view: View, event_id: str) -> Component:
+def _detail(view: View, event_id: str, among: str) -> Component:
     gene = load_gene(view.result, event_id, view.thresholds)
     ids = gene.features["feature_id"].tolist()
     position = ids.index(event_id) if event_id in ids else gene.top_feature
     event = gene.features.iloc[position].to_dict()
     cards = [view.plot("events-psi", exhibits.gene_detail(gene, position), name=gene.label)]
     if "inclusion_introns" in event:
-        place = link_button("Show in the gene", view.gene_url(event["gene_id"], feature=ids[position]), symbol="gene")
+        address = view.gene_url(event["gene_id"], feature=ids[position], among=among)
+        place = link_button("Show in the gene", address, symbol="gene")
         diagram = plot_card(
             "events-diagram",
             event_diagram(event),

@@ -217,6 +217,12 @@ def picker(id: str, label: str, choices: Sequence[Any], value: str | None, width
     return dmc.Select(id=id, data=choices, value=value, size="xs", w=width, className="picker", **look)
 
 
+def filter_box(id: str, label: str, value: str) -> Component:
+    """A small field whose text picks the rows of a table by their gene."""
+    look: dict[str, Any] = {"leftSection": icon("filter", 14), "size": "xs", "w": 260, "aria-label": label}
+    return dmc.TextInput(id=id, value=value, placeholder="Filter by symbol, ID or region", debounce=250, **look)
+
+
 def _inside(label: str, width: int) -> dict[str, Any]:
     """The properties that put a field's label within it."""
     return {"leftSection": label, "leftSectionWidth": width, "leftSectionPointerEvents": "none", "aria-label": label}
@@ -233,8 +239,8 @@ def opens_gene(graph: str) -> None:
 
     @view_callback(Input(graph, "clickData"))
     def open_gene(view: View, click: dict[str, Any] | None) -> None:
-        if click and "customdata" in click["points"][0]:
-            navigate(view.gene_url(click["points"][0]["customdata"]))
+        if click and "customdata" in (point := click["points"][0]):
+            navigate(view.gene_url(point["customdata"]), steps=[view.gene_url(each) for each in point.get("rows", ())])
 
 
 def _description(view: View) -> str:

@@ -8,8 +8,9 @@ from dash.development.base_component import Component
 
 from app import exhibits
 from app.components.grid import column, data_grid
-from app.components.layout import badge, card, icon, muted
+from app.components.layout import badge, card, muted
 from app.components.plot import export_button
+from app.components.scripted import Steps
 from app.figures.gene_usage import Measure, readable_features
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, analysis_page, panels, picker, plot_outputs, switch, tab, view_callback
@@ -70,13 +71,10 @@ def gene_page(
 def _heading(view: View, gene: Gene, scale: Scale, among: str) -> Component:
     near = neighbours(view.result, gene.row["gene_id"], view.thresholds, genes_of_table(view, among) if among else None)
 
-    def step(label: str, symbol: str, gene_id: str | None) -> Component:
-        if gene_id is None:
-            return html.Span([icon(symbol), label], className="link-button disabled")
-        address = view.gene_url(gene_id, scale=None if scale == "short" else scale, among=among)
-        look = f"link-button {label.lower()}-gene"
-        return dcc.Link([icon(symbol), label], href=address, className=look, title=f"Or press the {symbol} arrow key")
-
+    previous, following = (
+        gene_id and view.gene_url(gene_id, scale=None if scale == "short" else scale, among=among)
+        for gene_id in (near.previous, near.next)
+    )
     position = (
         f"{'Hit' if view.tested else 'Gene'} {near.rank:,} of {near.hits:,}" if near.rank else "Not among the hits"
     )
@@ -100,7 +98,7 @@ def _heading(view: View, gene: Gene, scale: Scale, among: str) -> Component:
         html.P([describe_change(gene, view.thresholds.q), difference and f" {difference}"], className="gene-sentence"),
         title=html.Span([gene.label, " ", mark], className="gene-name"),
         subtitle=" · ".join(filter(None, facts)),
-        actions=[muted(position), step("Previous", "left", near.previous), step("Next", "right", near.next), whole],
+        actions=[Steps(previous=previous, next=following, position=position), whole],
     )
 
 

@@ -6,7 +6,7 @@ from dash import Input, html
 from dash.development.base_component import Component
 
 from app import exhibits
-from app.components.grid import data_grid
+from app.components.grid import EXCERPT, data_grid
 from app.components.layout import (
     alert,
     card,
@@ -94,9 +94,8 @@ def hits(view: View) -> Component:
             select_rows(result, "genes", RowFilter(**view.query, show="tested")),
         )
     best = linked_rows(view, result.table("genes", view.thresholds.contrast).take(rows[:_TOP_GENES]))
-    grid = (
-        data_grid("overview-hits", result_columns(view, "genes", brief=True), best) if best else empty_state("No genes")
-    )
+    headings = result_columns(view, "genes", brief=True)
+    grid = data_grid("overview-hits", headings, best, options=EXCERPT) if best else empty_state("No genes")
     plot = exhibits.headline_plot(result, view.thresholds)
     plot.figure.layout.dragmode = "zoom"
     return columns(

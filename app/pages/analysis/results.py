@@ -2,14 +2,13 @@
 
 from typing import Any, Literal
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
 from app.components.layout import card, empty_state, icon, muted, row
 from app.exhibits import things
 from app.figures.parts import capital
-from app.pages.analysis.frame import View, redraws, switch, tab, view_callback
+from app.pages.analysis.frame import View, filter_box, redraws, switch, tab, view_callback
 from app.pages.analysis.grid import paged_grid
 from app.routing import remember
 from dtu_engine.results.file import Level
@@ -56,16 +55,7 @@ def results(
     controls = row(
         level_switch(view, "results-level", level),
         html.Div(switch("results-show", choices, show), hidden=not view.tested),
-        dmc.TextInput(
-            id="results-search",
-            value=search,
-            placeholder="Filter by symbol, ID or region",
-            leftSection=icon("filter", 14),
-            debounce=250,
-            size="xs",
-            w=260,
-            **{"aria-label": "Filter the table"},
-        ),
+        filter_box("results-search", "Filter the table", search),
     )
     return [
         card(

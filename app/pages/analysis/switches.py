@@ -15,7 +15,6 @@ from app.components.layout import (
     card,
     empty_state,
     facts,
-    icon,
     link,
     link_button,
     muted,
@@ -26,7 +25,7 @@ from app.components.layout import (
 )
 from app.components.protein_choice import FIELDS, protein_card, read_protein_choice
 from app.figures.parts import capital
-from app.pages.analysis.frame import View, panel, picker, redraws, switch, tab, view_callback
+from app.pages.analysis.frame import View, filter_box, panel, picker, redraws, switch, tab, view_callback
 from app.routing import navigate, remember
 from backend.services import items, proteins, results
 from dtu_engine.errors import counted, in_words
@@ -72,16 +71,7 @@ def switches_tab(
             miw=260,
             **{"aria-label": "Filter by mechanism or consequence"},
         ),
-        dmc.TextInput(
-            id="switches-search",
-            value=search,
-            placeholder="Gene",
-            leftSection=icon("filter", 14),
-            debounce=250,
-            size="xs",
-            w=150,
-            **{"aria-label": "Filter by gene"},
-        ),
+        filter_box("switches-search", "Filter by gene", search),
         picker(
             "switches-rank",
             "Rank by",
