@@ -48,7 +48,7 @@ def variance_explained(result: ResultFile, query: PlotQuery) -> Exhibit:
 
 def distances(result: ResultFile, query: PlotQuery) -> Exhibit:
     figure = samples.distance_figure(plots.distances(result, query, MOST_SAMPLES), result.design)
-    caption = f"Clustered; darker samples are more alike. {_basis(result, query)}{some_drawn(result)}"
+    caption = f"Clustered; the stronger the colour, the more alike. {_basis(result, query)}{some_drawn(result)}"
     return plot_exhibit(f"Distances in {_of(query)}", figure, caption, "distances", query)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from app.figures.parts import short
 from app.figures.theme import ACCENT, FAINT, MOST_LABELS, PALETTE, escape, new_figure
 from dtu_engine.import_report import SampleReport
 
@@ -31,7 +32,8 @@ def read_assignment_figure(samples: Sequence[SampleReport], as_shares: bool = Tr
             "autorange": "reversed",
             "showgrid": False,
             "ticks": "",
-            "dtick": 1,
+            "tickvals": names[:MOST_LABELS],
+            "ticktext": [short(sample.sample) for sample in samples[:MOST_LABELS]],
             "showticklabels": len(samples) <= MOST_LABELS,
             "ticksuffix": " ",
         },
