@@ -85,7 +85,7 @@ def _frame() -> Component:
         [
             *(dcc.Store(id=name) for name in ("route", "command", "title")),
             html.Header(id="top-bar", className="top-bar", disable_n_clicks=True),
-            html.Main(id="page", disable_n_clicks=True),
+            html.Main(id="page", tabIndex=-1, disable_n_clicks=True),
             dmc.NotificationContainer(id="notifications", position="bottom-right", limit=3),
             export_dialog(),
             *action_parts(),

@@ -8,6 +8,8 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   const PURGE_MS = 300;
   // On a phone, a figure with named rows keeps this width, that of a journal's column, and scrolls.
   const COLUMN = 467;
+  // So does one whose labels leave less than this for the plot itself.
+  const NARROWEST = 150;
   const waiting = new Map();
   let [working, timer, loaded] = [false, 0, undefined];
 
@@ -78,7 +80,10 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
         await dtu.loadPlotly();
         // Hidden figures are drawn when they get a width.
         if (outer.isConnected && (width = outer.clientWidth)) {
-          await dtuFigures.draw(plot, figure, { width: Math.max(width, figure.layout.yaxis?.ticktext?.length > 3 ? COLUMN : 0), height, config });
+          const drawAt = (width) => dtuFigures.draw(plot, figure, { width, height, config });
+          await drawAt(Math.max(width, figure.layout.yaxis?.ticktext?.length > 3 ? COLUMN : 0));
+          const { margin, _size: size } = plot._fullLayout;
+          if (size.w < NARROWEST) await drawAt(Math.max(margin.l, size.l) + Math.max(margin.r, size.r) + NARROWEST + 40);
           if (!plot.listened) listen(plot, latest);
           plot.dispatchEvent(new CustomEvent("plot:drawn", { bubbles: true }));
         }

@@ -213,7 +213,7 @@ def group_list(sizes: dict[str, int], reference: str | None = None) -> Component
                 html.Span(className="dot", style={"background": colours[name]}),
                 html.B(name),
                 f" {counted(size, 'sample')}",
-                ", reference" * (name == reference),
+                ", reference" if name == reference else "",
             ]
         )
         for name, size in sizes.items()

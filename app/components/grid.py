@@ -9,6 +9,7 @@ from app.components.scripted import PagedGrid
 
 Kind = Literal["text", "count", "number", "signed", "percent", "p_value"]
 
+_WIDEST = 210
 BLOCK = 50
 """The rows that a paged grid fetches at a time."""
 EXCERPT = {"context": {"isExcerpt": True}}
@@ -27,6 +28,21 @@ def column(field: str, heading: str, kind: Kind = "text", *, link: str | None = 
     if link:
         definition |= {"cellRenderer": "Link", "cellRendererParams": {"hrefField": link}}
     return definition | options
+
+
+def text_width(length: float) -> int:
+    """The pixels of a column for texts of this many characters."""
+    return int(min(max(28 + 8.4 * length, 110), _WIDEST))
+
+
+def _fitted(definition: dict[str, Any], rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """A text column without a width of its own gets room for its texts, and shows those that are cut on hover."""
+    if definition["cellDataType"] != "text" or "width" in definition or "minWidth" in definition:
+        return definition
+    longest = max((len(str(row.get(definition["field"]) or "")) for row in rows), default=0)
+    width = text_width(longest)
+    tip = {"tooltipField": definition["field"]} if width == _WIDEST else {}
+    return tip | definition | {"minWidth": width}
 
 
 def _properties(columns: list[dict[str, Any]], height: int | str, options: dict[str, Any]) -> dict[str, Any]:
@@ -63,6 +79,7 @@ def data_grid(
     options = options or {}
     if height is None and len(rows) <= 12:
         options, height = {"domLayout": "autoHeight"} | options, "auto"
+    columns = [_fitted(each, rows) for each in columns]
     return dag.AgGrid(id=id, rowData=rows, **_properties(columns, height or 480, options), **props)
 
 

@@ -25,7 +25,8 @@ def graph(id: Any, figure: go.Figure | None = None, *, height: int | None = None
     figure = message_figure("") if figure is None else figure
     layout = figure["layout"]
     selects = "dragmode" in layout and layout["dragmode"] == "select"
-    config = _CONFIG | {"modeBarButtons": [["select2d"] * selects + ["zoom2d", "pan2d", "resetScale2d"]]}
+    tools = ["zoom2d", "pan2d", "resetScale2d"]
+    config = _CONFIG | {"modeBarButtons": [["select2d", *tools] if selects else tools]}
     return Graph(id=id, figure=figure, config=config, height=height, label=label)
 
 
@@ -88,7 +89,9 @@ def export_dialog() -> Component:
             button("Source data", "export-data", symbol="table", variant="default"),
         ),
     )
-    return dmc.Modal(content, id="export-dialog", title="Export this figure", size=500)
+    return dmc.Modal(
+        content, id="export-dialog", title="Export this figure", size=500, closeButtonProps={"aria-label": "Close"}
+    )
 
 
 clientside_callback(

@@ -33,7 +33,7 @@ def events(view: View, type: str = _ALL, event: str | None = None) -> list[Any]:
     listed = [
         row
         | {"event_href": view.url("events", type=None if type == _ALL else type, event=feature)}
-        | {"feature_type": type_name(row["feature_type"]) + ", novel" * bool(row.get("novel"))}
+        | {"feature_type": type_name(row["feature_type"]) + (", novel" if row.get("novel") else "")}
         for row, feature in zip(linked_rows(view, table, among), table["feature_id"], strict=True)
     ]
     types = [{"value": _ALL, "label": "All"}] + [{"value": code, "label": type_name(code)} for code in counts["type"]]

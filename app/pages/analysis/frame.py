@@ -275,6 +275,7 @@ def _toolbar(view: View) -> Component:
         filter={"function": "allOptions"},
         **{"aria-label": "Find a gene"},
     )
+    unit = ", in percentage points" if result.of_usage else ""
     state = {"analysis_id": view.id, **view.query}
     settings = [
         dmc.Select(
@@ -288,7 +289,7 @@ def _toolbar(view: View) -> Component:
             **_inside("Contrast", 76),
         ),
         html.Div(level, title="A hit has this q-value or less. At 0.05, about 5% of the hits should be false."),
-        html.Div(size, title="A hit must also change by this much" + ", in percentage points" * result.of_usage + "."),
+        html.Div(size, title=f"A hit must also change by this much{unit}."),
         dcc.Store(id="analysis-view", data=state),
         dcc.Store(id="analysis-defaults", data={"contrast": names[0], "q": CALL_LEVEL, "scale": scale}),
     ]

@@ -72,7 +72,7 @@ def _table(found: Enrichment, source: str) -> Component:
     described = [column("description", "Description", flex=4, tooltipField="description", **SEARCHABLE)]
     columns = [
         column("set_id", "Set", flex=2, tooltipField="set_id", **SEARCHABLE),
-        *described * bool((listed["description"] != "").any()),
+        *(described if (listed["description"] != "").any() else []),
         column("size", "Tested", "count"),
         column("hits", "Found", "count"),
         column("expected", "Expected", "number"),
@@ -80,7 +80,7 @@ def _table(found: Enrichment, source: str) -> Component:
         column("q_value", "q-value", "p_value"),
     ]
     options = {"rowSelection": {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True}}
-    cut = f" The first {_LISTED_SETS:,} are listed." * (len(found.sets) > _LISTED_SETS)
+    cut = f" The first {_LISTED_SETS:,} are listed." if len(found.sets) > _LISTED_SETS else ""
     return card(
         data_grid("sets-grid", columns, records(listed.reset_index(names="row")), options=options),
         title="Sets",

@@ -10,7 +10,7 @@ import pandas as pd
 from dash import Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 
-from app.components.grid import BLOCK, column, server_grid
+from app.components.grid import BLOCK, column, server_grid, text_width
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, view_callback
 from app.routing import remember
@@ -38,7 +38,7 @@ def _either(field: str, otherwise: str) -> dict[str, Any]:
 
 def _width(names: Iterable[str]) -> int:
     """Enough pixels for all but the longest tenth of these names."""
-    return int(np.clip(28 + 8.4 * np.quantile([len(name) for name in names], 0.9), 110, 210))
+    return text_width(float(np.quantile([len(name) for name in names], 0.9)))
 
 
 def _name_columns(view: View) -> tuple[Column, int]:
@@ -74,8 +74,11 @@ def _gene_details(view: View, named: bool) -> list[Column]:
             mark = _shown_by("params.value ? 'Yes' : ''")
             columns.append(column("needs_correction", "Needs quality correction", minWidth=130, **mark))
         columns.append(column("log2_fold_change", "Expression, log₂ fold", "signed", minWidth=115))
-        columns += [column("expression_q_value", "Expression q\u2011value", "p_value", minWidth=115)] * view.tested
-    return columns + [column("gene_id", "Gene ID", minWidth=180)] * named
+        if view.tested:
+            columns.append(column("expression_q_value", "Expression q\u2011value", "p_value", minWidth=115))
+    if named:
+        columns.append(column("gene_id", "Gene ID", minWidth=180))
+    return columns
 
 
 def _feature_details(view: View) -> list[Column]:
@@ -105,26 +108,29 @@ def result_columns(view: View, level: Level, *, one_gene: bool = False, brief: b
     """`brief` keeps only the names, the change and the q-value."""
     result = view.result
     gene, width = result.cached("name_columns", lambda: _name_columns(view))
+    columns = [] if one_gene else [gene]
     if level == "features":
-        width += 24 * one_gene  # Hits are bold there.
+        width += 24 if one_gene else 0  # Hits are bold there.
         own = column("feature_id", capital(result.noun), minWidth=width, tooltipField="feature_id")
-        columns = [gene] * (not one_gene) + [own | _either("label", "feature_id")]
-    else:
+        columns.append(own | _either("label", "feature_id"))
+    elif result.record.feature_kind != "gene":
         top = column("top_feature", f"Top {result.noun}", minWidth=width, tooltipField="top_feature")
-        top |= _either("label", "top_feature")
-        columns = [gene] + [top] * (result.record.feature_kind != "gene")
-    columns += [_change_column(view)] + [column("q_value", "q-value", "p_value", minWidth=90)] * view.tested
-    columns += [column("mean_count", "Mean count", "number")] * (brief and not view.tested)
+        columns.append(top | _either("label", "top_feature"))
+    columns.append(_change_column(view))
+    if view.tested:
+        columns.append(column("q_value", "q-value", "p_value", minWidth=90))
     if not brief:
         columns += _gene_details(view, gene["field"] == "gene_name") if level == "genes" else _feature_details(view)
-        columns += [column("mean_count", "Mean count", "number")] + [
-            column("p_value", "p-value", "p_value")
-        ] * view.tested
+    if not (brief and view.tested):
+        columns.append(column("mean_count", "Mean count", "number"))
+    if not brief:
+        if view.tested:
+            columns.append(column("p_value", "p-value", "p_value"))
         columns.append(column("reason", "Why not tested", minWidth=220, flex=2, tooltipField="reason"))
     meanings = GENE_COLUMNS if level == "genes" else FEATURE_COLUMNS
     tips = {field: text.replace("`top_feature`", f"the top {result.noun}") for field, text in meanings.items()}
     wrap = {"wrapHeaderText": True, "autoHeaderHeight": True}
-    return [each | wrap | {"headerTooltip": tips.get(each["field"], "")} for each in columns]
+    return [each | wrap | {"headerTooltip": tips.get(each["field"]) or each["headerName"]} for each in columns]
 
 
 def table_address(level: Level, query: RowFilter) -> str:

@@ -60,7 +60,7 @@ def switches_tab(
         dmc.MultiSelect(
             id="switches-change",
             data=[
-                {"value": name, "label": capital(words) + ": any change" * ("=" not in name)}
+                {"value": name, "label": capital(words if "=" in name else f"{words}: any change")}
                 for name, words in _choices()
             ],
             value=chosen,

@@ -121,16 +121,15 @@ def _agreement(view: _View) -> list[Any]:
 
     blocks: list[Any] = [notes(found.notes) if found.notes else None, _results(view)]
     if len(names) > 1:
-        cut = " That is a tenth of the genes tested." * (found.top < view.options.top)
+        cut = " That is a tenth of the genes tested." if found.top < view.options.top else ""
         words = f"The share of their top {found.top:,} genes that two results have in common.{cut}"
         overlap = plot("overlap", agreement_matrix(names, found.overlap, "Shared"), "Overlap", words)
         words = "Spearman's correlation over the genes that both tested, most of which do not change."
         ranks = agreement_matrix(names, found.rank_agreement, "Spearman", ".2f")
         agreeing = plot("rank_agreement", ranks, "Rank agreement", words)
         words = f"Each bar counts the genes that just the marked results call at q ≤ {found.threshold:g}."
-        words += f" The {figures.MOST_INTERSECTIONS} largest are shown." * (
-            len(found.intersections) > figures.MOST_INTERSECTIONS
-        )
+        if len(found.intersections) > figures.MOST_INTERSECTIONS:
+            words += f" The {figures.MOST_INTERSECTIONS} largest are shown."
         blocks.append(html.Div([overlap, agreeing], className="pairs" if len(names) < 10 else "stack"))
         blocks.append(plot("intersections", figures.upset(found), "Who calls what", words))
     if any(each.event_types for each in found.results):
@@ -190,9 +189,12 @@ def _calls_grid(id: str, view: _View, genes: pd.DataFrame) -> Component:
         "autoHeaderHeight": True,
     }
     columns = [
-        column("gene", "Gene", link="href", pinned="left", minWidth=190, tooltipField="gene_id", **SEARCHABLE),
+        column("gene", "Gene", link="href", pinned="left", tooltipField="gene_id", **SEARCHABLE),
         column("called_by", "Called by", "count"),
-        *(column(f"q{at}", name, "p_value", **look) for at, name in enumerate(figures.brief_names(lineup.names))),
+        *(
+            column(f"q{at}", name, "p_value", headerTooltip=name, **look)
+            for at, name in enumerate(figures.brief_names(lineup.names))
+        ),
     ]
     return data_grid(id, columns, records(shown), height=620 if len(shown) > 12 else None)
 

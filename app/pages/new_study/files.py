@@ -231,8 +231,11 @@ def file_list(draft: Draft, files: list[uploads.Upload]) -> Component:
         file_row(file, remove_file, batch=draft.batch)
         for file in sorted(files, key=lambda file: file.complete)[:MAX_LISTED]
     ]
-    total = [f"{counted(len(files), 'file')} uploaded ({file_size(sum(file.offset for file in files))})"] * bool(files)
-    total += [f"{len(draft.paths)} picked on the server"] * bool(draft.paths)
+    total = []
+    if files:
+        total.append(f"{counted(len(files), 'file')} uploaded ({file_size(sum(file.offset for file in files))})")
+    if draft.paths:
+        total.append(f"{len(draft.paths)} picked on the server")
     more = muted(f"And {len(files) - MAX_LISTED:,} more.") if len(files) > MAX_LISTED else None
     listing = html.Div([table(["File", "Size", ""], rows, numeric=[1, 2]), more], className="file-list")
     return disclosure(", ".join(total), listing, opened=not all(file.complete for file in files))

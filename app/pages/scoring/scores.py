@@ -25,6 +25,7 @@ from backend.kinds import benchmark, evaluation
 from backend.kinds.evaluation import Scores
 from backend.services import evaluations, items
 from backend.services.evaluations import SCORED, Outcomes, View
+from dtu_engine.errors import counted
 from dtu_engine.evaluation.metrics import TABLES, exceeds_clearly
 from dtu_engine.evaluation.options import OVERALL
 from dtu_engine.results.rows import records
@@ -82,7 +83,7 @@ def _layout(context: Context, kind: evaluations.Scored, item_id: str, shown: _Sh
     overall = evaluations.summary(context, kind, item_id, View(threshold=[CALL_LEVEL]))
     verdict, first = _verdict(overall, scores)
     source = [[" · ", link(parent.name, item_url(parent))] for parent in item.parents if parent.kind == "simulation"]
-    files = [*TABLES, *["costs.tsv"] * bool(scores.runs)]
+    files = [*TABLES, "costs.tsv"] if scores.runs else list(TABLES)
     downloads = [link_button(name, url(f"/api/{kind.name}s", item_id, "files", name), download=True) for name in files]
     plots = [{"value": name, "label": label} for name, (label, _) in _PLOTS.items()]
     plot = shown.plot if scores.true_genes or shown.plot != "fdr" else "type1"
@@ -135,9 +136,9 @@ def _verdict(overall: pd.DataFrame, scores: Scores) -> tuple[Component | None, s
     else:
         best = holding.sort_values(["tp", "fp"], ascending=[False, True]).iloc[0]
         lead = f"Of the methods whose FDR at q ≤ {CALL_LEVEL} holds, or is within chance of it, "
-    found = f" finds the most: {best.tpr:.0%} of the true changes, with {best.fp:,} false calls among {best.called:,}."
-    if holding.empty:
-        found = f", with {best.fp:,} false calls among {best.called:,}."
+    found = f", with {counted(best.fp, 'false call')} among {best.called:,}."
+    if not holding.empty:
+        found = f" finds the most: {best.tpr:.0%} of the true changes{found}"
     chance = " With so few calls, close ranks can change with the seed." if best.called < 200 and scores.runs else ""
     return alert(
         [lead, html.B(plain_name(scores, best.method)), found + chance], "warning" if holding.empty else "success"
