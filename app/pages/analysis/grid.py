@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable
+from html import unescape
 from typing import Any
 from urllib.parse import parse_qs, urlencode
 
@@ -11,7 +12,7 @@ from dash import Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 
 from app.components.grid import BLOCK, column, server_grid, text_width
-from app.figures.parts import capital
+from app.figures.parts import capital, short
 from app.pages.analysis.frame import View, view_callback
 from app.routing import remember
 from dtu_engine.result import FEATURE_COLUMNS, GENE_COLUMNS
@@ -90,11 +91,8 @@ def _feature_details(view: View) -> list[Column]:
     if result.of_usage and contrast.reference is not None:
         measure = "PSI" if result.record.feature_kind == "event" else "Usage"
         for field, group in (("usage_reference", contrast.reference), ("usage_tested", contrast.tested)):
-            columns.append(
-                column(
-                    field, f"{measure} in {group}", "percent", minWidth=115, **_shown_by("formatShare(params.value)")
-                )
-            )
+            look = {"minWidth": 115, "headerTooltip": f"{measure} in {group}"} | _shown_by("formatShare(params.value)")
+            columns.append(column(field, f"{measure} in {unescape(short(group, 24))}", "percent", **look))
     if "event_q_value" in table and view.tested:
         columns.append(column("event_q_value", "q\u2011value among events", "p_value", minWidth=130))
     if "feature_type" in table and result.record.feature_kind in ("exon-junction", "event"):
@@ -130,7 +128,7 @@ def result_columns(view: View, level: Level, *, one_gene: bool = False, brief: b
     meanings = GENE_COLUMNS if level == "genes" else FEATURE_COLUMNS
     tips = {field: text.replace("`top_feature`", f"the top {result.noun}") for field, text in meanings.items()}
     wrap = {"wrapHeaderText": True, "autoHeaderHeight": True}
-    return [each | wrap | {"headerTooltip": tips.get(each["field"]) or each["headerName"]} for each in columns]
+    return [{"headerTooltip": tips.get(each["field"], "")} | each | wrap for each in columns]
 
 
 def table_address(level: Level, query: RowFilter) -> str:
