@@ -1,6 +1,8 @@
 """The files that the manual's examples take for granted."""
 
 import gzip
+import itertools
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from dtu_engine.compute.runtime import SERIAL
 from dtu_engine.simulation.scenario import Scenario
 from dtu_engine.simulation.study import simulate
 from tests.comparison.cases import OBO, gaf_line
+from tests.readers.test_splicing_counts import EVENTS, rmats
 from tests.switches import studies
 
 GENES = 80
@@ -23,6 +26,8 @@ def write_users_files(folder):
     _write_gene_lists(folder, study.truth["gene_id"], study.truth["gene_name"])
     _write_reads(folder)
     _write_proteins(folder)
+    _write_clinic(folder)
+    rmats(folder / "rmats", EVENTS)
     write_study(folder / "tutorial", GENES, 200, SERIAL).rename(folder / "results")
     return pd.read_csv(folder / "tutorial" / "truth.tsv", sep="\t").query("status == 1")["gene_name"].iloc[0]
 
@@ -43,6 +48,21 @@ def _write_proteins(folder):
     studies.write_library(folder / "Pfam-A.hmm")
     (study / "genome.fa").rename(folder / "genome.fa")
     (study / "pfam.txt").unlink()
+
+
+def _write_clinic(folder):
+    """The genes of `neurons`, counted in patients and controls at three visits."""
+    (study := folder / "clinic").mkdir()
+    shutil.copy(folder / "neurons" / "genes.gtf", study)
+    table, rng = pd.read_csv(folder / "neurons" / "counts.tsv", sep="\t"), np.random.default_rng(0)
+    counts, rows = table.select_dtypes("number"), []
+    table = table.drop(columns=counts.columns)
+    for diagnosis, means in (("healthy", counts.iloc[:, 0]), ("ALS", counts.iloc[:, -1])):
+        for patient, visit in itertools.product([f"{diagnosis}{number}" for number in range(4)], (1, 2, 3)):
+            rows.append({"sample": f"{patient}_V{visit}", "diagnosis": diagnosis, "patient": patient, "visit": visit})
+            table[rows[-1]["sample"]] = rng.poisson(means * rng.lognormal(0, 0.2, len(means)))
+    table.to_csv(study / "counts.tsv", sep="\t", index=False)
+    pd.DataFrame(rows).to_csv(study / "samples.tsv", sep="\t", index=False)
 
 
 def _write_reads(folder):
