@@ -10,7 +10,7 @@ from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind, Parent
 from backend.kinds.simulation import FILES
 from backend.schemas import RelativePath, Request
-from dtu_engine.errors import InputError, Note
+from dtu_engine.errors import InputError, counted, Note
 from dtu_engine.evaluation.options import Run, Scoring
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _results_of(analysis: Parent, of_features: bool) -> Iterator[tuple[str, "pd.
 def headline(scores: Scores) -> str:
     count = len(scores.methods)
     what = "features" if scores.of_features else "genes"
-    return f"{count} method{'s' * (count != 1)} on {scores.genes:,} {what}, of which {scores.true_genes:,} change"
+    return f"{counted(count, 'method')} on {scores.genes:,} {what}, of which {scores.true_genes:,} change"
 
 
 KIND = Kind("evaluation", "Evaluation", EvaluationSettings, Scores, run, headline)

@@ -179,6 +179,8 @@ def _wrong_kind(name: str, kind: FeatureKind) -> str:
             f"These are gene-level counts, but '{name}' compares the parts of a gene. Bring transcript or exon counts, "
             f"or test expression with {listing(expression, 3)}."
         )
+    if METHODS[name].of_expression and kind in ("event", "module"):
+        return f"The method '{name}' tests expression, which {FEATURE_PLURALS[kind]} do not measure. Test other counts."
     needed = " or ".join(FEATURE_PLURALS[wanted] for wanted in METHODS[name].kinds if wanted != "unknown")
     return (
         f"The method '{name}' tests {needed}, and these are {FEATURE_PLURALS[kind]}. "

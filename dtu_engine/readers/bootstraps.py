@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtu_engine.errors import InputError
-from dtu_engine.io.files import beside, decode, read_bytes
-from dtu_engine.io.pieces import read_pieces
+from dtu_engine.io.files import beside, decode, open_bytes, read_bytes
 from dtu_engine.io.table import read_table
 from dtu_engine.readers.estimates import MAX_COUNT
 from dtu_engine.readers.ids import positions
@@ -72,10 +71,18 @@ def _split_names(text: str) -> pd.Series:
     return pd.Series(pc.split_pattern(pa.array([text.strip()], pa.large_string()), "\t").flatten(), dtype="str")
 
 
+def _pieces(path: Path, size: int) -> Iterator[np.ndarray]:
+    """Writable arrays of `size` unpacked bytes, the last perhaps shorter. Each is valid until the next is taken."""
+    with open_bytes(path) as file:
+        piece = np.empty(size, np.uint8)
+        while filled := file.readinto(piece.data):
+            yield piece[:filled]
+
+
 def _packed(path: Path, size: int, dtype: str, declared: int) -> Iterator[np.ndarray]:
     """Raises _OtherType if the file does not hold `declared` whole replicates of this type."""
     count, width = 0, size * np.dtype(dtype).itemsize
-    for count, piece in enumerate(read_pieces(path, width), 1):
+    for count, piece in enumerate(_pieces(path, width), 1):
         # Pairs of integers, taken for doubles, are all close to zero.
         if len(piece) < width or (count == 1 and 0 < piece.view(dtype).max() < 1e-100):
             raise _OtherType

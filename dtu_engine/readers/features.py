@@ -53,7 +53,7 @@ class Described:
 
     def leave(self, heading: str, ids: pd.Series, text: str, warn: bool = False) -> None:
         if len(ids):
-            etc = ", among others" * (len(ids) > 3)
+            etc = ", among others" if len(ids) > 3 else ""
             self.leftovers[heading] = ids
             self.notes.append(Note(text=f"{text}: {listing(ids.head(3))}{etc}.", level="warning" if warn else "info"))
 

@@ -171,7 +171,7 @@ def distances(result: ResultFile, query: PlotQuery, most: int | None = None) -> 
     """Samples by samples, in clustered order."""
     shown = some_samples(result, most)
     matrix = maps.sample_distances(_most_variable(result, query.basis)[1][:, shown])
-    order, names = maps.sample_order(matrix), _sample_index(result)[shown]
+    order, names = maps.order_by_distance(matrix), _sample_index(result)[shown]
     return pd.DataFrame(matrix, names, names.tolist()).iloc[order, order]
 
 

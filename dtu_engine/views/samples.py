@@ -93,16 +93,13 @@ def sample_distances(values: np.ndarray, to: np.ndarray | slice = slice(None)) -
 
 def cluster_order(rows: np.ndarray) -> np.ndarray:
     """An order of the rows that puts similar ones side by side: the leaves of an average-linkage tree."""
-    from scipy.cluster.hierarchy import leaves_list, linkage
-    from scipy.spatial.distance import pdist
+    from scipy.spatial.distance import pdist, squareform
 
-    if len(rows) < 3:
-        return np.arange(len(rows))
-    return leaves_list(linkage(pdist(np.nan_to_num(rows)), "average", optimal_ordering=len(rows) <= _MOST_ORDERED))
+    return order_by_distance(squareform(pdist(np.nan_to_num(rows)))) if len(rows) > 2 else np.arange(len(rows))
 
 
-def sample_order(distances: np.ndarray) -> np.ndarray:
-    """The same for the samples, from their distances."""
+def order_by_distance(distances: np.ndarray) -> np.ndarray:
+    """The same, from a square matrix of distances."""
     from scipy.cluster.hierarchy import leaves_list, linkage
     from scipy.spatial.distance import squareform
 
