@@ -10,7 +10,7 @@ from backend.config import RESULT_FILE
 from backend.kinds import Job, Kind, Parent
 from backend.kinds.simulation import FILES
 from backend.schemas import RelativePath, Request
-from dtu_engine.errors import InputError, counted, Note
+from dtu_engine.errors import InputError, Note, counted
 from dtu_engine.evaluation.options import Run, Scoring
 
 if TYPE_CHECKING:
