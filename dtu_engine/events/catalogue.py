@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dtu_engine.annotation.models import Annotation
-from dtu_engine.counting.arrays import Lists, as_text, offsets_of, pick
+from dtu_engine.counting.arrays import Lists, as_text, pick
 from dtu_engine.events.graph import NOVEL, SpliceGraph
 
 ABSENT = -1
@@ -52,14 +52,16 @@ class _Structures:
 
     def __init__(self) -> None:
         self.count = 0
-        self.members: list[pd.DataFrame] = []
+        self.transcripts: list[Lists] = []
 
     def distinct(self, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-        key = ["locus", *columns]
-        form = table.groupby(key, sort=False).ngroup().to_numpy() + self.count
-        self.count = int(form.max(initial=self.count - 1)) + 1
-        self.members.append(pd.DataFrame({"form": form, "transcript": table["transcript"].array}))
-        return table[key].assign(form=form).drop_duplicates("form")
+        keys, transcript = table[["locus", *columns]], table["transcript"].to_numpy()
+        form, hashes = pd.factorize(pd.util.hash_pandas_object(keys, index=False))
+        numbers = self.count + np.arange(len(hashes))
+        self.count += len(hashes)
+        annotated = np.where(transcript == NOVEL, -1, form)
+        self.transcripts.append(Lists.of_labels(annotated, len(hashes)).relabel(transcript))
+        return keys.take(Lists.of_labels(form, len(hashes)).heads).assign(form=numbers)
 
 
 def _paired(first: pd.DataFrame, second: pd.DataFrame, *on: str) -> pd.DataFrame:
@@ -188,7 +190,7 @@ def find_events(annotation: Annotation, novel: pd.DataFrame | None = None, by_in
     ]
     place = np.empty(len(heads), np.int64)
     place[event.to_numpy()[heads]] = np.arange(len(heads))
-    members = pd.concat(structures.members).query(f"transcript != {NOVEL}")
+    members = Lists.concatenate(structures.transcripts)
     included, excluded = (_members(place[event], rows[form], members, len(heads)) for form in ("form_a", "form_b"))
     rows, introns = rows.take(heads).reset_index(drop=True), introns[:, heads]
     features = _features(rows, loci, introns)
@@ -197,10 +199,10 @@ def find_events(annotation: Annotation, novel: pd.DataFrame | None = None, by_in
     return Events(features, rows["locus"].to_numpy(), introns, bodies[:, heads], (included, excluded))
 
 
-def _members(event: np.ndarray, form: pd.Series, members: pd.DataFrame, count: int) -> Lists:
-    pairs = pd.DataFrame({"event": event, "form": form}).merge(members)
-    keys = np.unique(pairs["event"].to_numpy() << 32 | pairs["transcript"].to_numpy())
-    return Lists(offsets_of(np.bincount(keys >> 32, minlength=count)), (keys & 0xFFFFFFFF).astype(np.int32))
+def _members(event: np.ndarray, form: pd.Series, members: Lists, count: int) -> Lists:
+    """For each of `count` events, the transcripts of its forms; `members` are those of each form."""
+    own = members.take(form.to_numpy())
+    return Lists.of_labels(event[own.owners], count).relabel(own.items).distinct()
 
 
 def _features(rows: pd.DataFrame, loci: pd.DataFrame, introns: np.ndarray) -> pd.DataFrame:

@@ -34,7 +34,7 @@ class SpliceGraph:
         first, last = np.diff(transcript, prepend=-1) != 0, np.diff(transcript, append=-1) != 0
 
         def table(rows: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
-            return pd.DataFrame({"locus": locus[rows], "transcript": transcript[rows]} | columns)
+            return pd.DataFrame({"locus": locus[rows], "transcript": transcript[rows]} | columns, copy=False)
 
         at, inner = np.flatnonzero(~last), np.flatnonzero(~first & ~last)
         incomplete, minus = flagged_ends(annotation), annotation.transcripts["strand"] == "-"
