@@ -5,7 +5,7 @@ replicates, among events of similar abundance. As in SUPPA, p-values are adjuste
 smallest possible one is 1 in 2,000, so an adjustment over all genes would leave nothing to call.
 """
 
-import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -24,8 +24,11 @@ from dtu_engine.stats.blocks import among, in_blocks
 from dtu_engine.stats.multiple_testing import ranked_within_genes, tested_per_gene
 
 NEIGHBOURS = 1000
-_PARTNERS = 5
-"""Each replicate is compared with this many that follow it, so that the cost stays linear in the samples."""
+_PARTNERS, _ENOUGH_PAIRS = 5, 300
+"""Each replicate is compared with this many that follow it, or with fewer if that still gives enough pairs.
+
+An event is judged by its `NEIGHBOURS` alone, so more pairs would cost time and memory and add nothing.
+"""
 _NO_FDR = (
     "As in SUPPA, q-values are adjusted within each gene only. They do not bound the share of false calls: "
     "some genes are called even where nothing changes."
@@ -41,12 +44,8 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
     for contrast, groups, step in zip(design.contrasts, compared_samples(design), steps, strict=True):
         before, after = (mean_and_variance(psi[:, group])[0] for group in groups)
         abundance = sum(mean_and_variance(level[:, group])[0] for group in groups) / 2
-        pairs = [
-            (a, b)
-            for group in groups
-            for at, a in enumerate(group)
-            for b in itertools.islice(group[at + 1 :], _PARTNERS)
-        ]
+        partners = min(math.ceil(_ENOUGH_PAIRS / sum(map(len, groups))), _PARTNERS)
+        pairs = [(a, b) for group in groups for at, a in enumerate(group) for b in group[at + 1 :][:partners]]
         first, second = np.array(pairs, np.int64).reshape(-1, 2).T
         noise, noise_level = np.abs(psi[:, first] - psi[:, second]), (level[:, first] + level[:, second]) / 2
         known = ~np.isnan(noise)
