@@ -63,8 +63,4 @@ def with_isoforms(reference: Annotation | None, novel: Sequence[Isoform]) -> Ann
     if reference is None:
         return added
     both = Annotation.concatenate([reference, added])
-    order = np.argsort(pd.factorize(both.transcripts["gene_id"])[0], kind="stable")
-    exons = np.argsort(np.argsort(order)[both.exon_transcript], kind="stable")
-    offsets = np.append(0, np.cumsum(np.diff(both.exon_offsets)[order]))
-    transcripts = both.transcripts.take(order).reset_index(drop=True)
-    return Annotation(transcripts, offsets, both.exon_starts[exons], both.exon_ends[exons])
+    return both.take(np.argsort(pd.factorize(both.transcripts["gene_id"])[0], kind="stable"))
