@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from dtu_engine.catalog.entries import FeatureKind
+from dtu_engine.catalog.entries import LOCAL_WHOLES, FeatureKind
 from dtu_engine.io.storage import load_parts, save_parts
 
 Layer = Literal["variance", "reads", "length", "total", "rest_reads", "rest_length", "shift"]
@@ -61,6 +61,11 @@ class Counts:
         counts = cls(features.reset_index(drop=True), tuple(samples), values, kind, shared_reads, layers or {})
         gene = pd.factorize(features["gene_id"])[0]
         return counts if np.all(np.diff(gene) >= 0) else counts.select(np.argsort(gene, kind="stable"))
+
+    @property
+    def whole(self) -> str:
+        """What a feature's usage is a share of, in a word."""
+        return self.kind if self.kind in LOCAL_WHOLES else "gene"
 
     @cached_property
     def gene_index(self) -> np.ndarray:

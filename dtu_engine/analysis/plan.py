@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from dtu_engine.catalog.bins import BINS
-from dtu_engine.catalog.entries import FEATURE_PLURALS, FeatureKind
+from dtu_engine.catalog.entries import FEATURE_PLURALS, LOCAL_WHOLES, FeatureKind
 from dtu_engine.catalog.filters import FILTERS
 from dtu_engine.catalog.methods import DEFAULT_METHOD, METHODS, Method
 from dtu_engine.design.formula import build_design, completed_formula
@@ -168,7 +168,7 @@ def _choose_filter(report: ImportReport, settings: Settings, kind: FeatureKind) 
             "transcripts, say so (--features transcript); otherwise choose the filter 'bin-share' or 'none'."
         )
     return settings.filter or (
-        "isoform" if knows_isoforms and kind not in ("event", "module") and method.question == "usage" else "none"
+        "isoform" if knows_isoforms and kind not in LOCAL_WHOLES and method.question == "usage" else "none"
     )
 
 
@@ -179,7 +179,7 @@ def _wrong_kind(name: str, kind: FeatureKind) -> str:
             f"These are gene-level counts, but '{name}' compares the parts of a gene. Bring transcript or exon counts, "
             f"or test expression with {listing(expression, 3)}."
         )
-    if METHODS[name].of_expression and kind in ("event", "module"):
+    if METHODS[name].of_expression and kind in LOCAL_WHOLES:
         return f"The method '{name}' tests expression, which {FEATURE_PLURALS[kind]} do not measure. Test other counts."
     needed = " or ".join(FEATURE_PLURALS[wanted] for wanted in METHODS[name].kinds if wanted != "unknown")
     return (

@@ -46,7 +46,7 @@ def split_assembled_loci(annotation: Annotation) -> Annotation:
     for name in ("gene_name", "gene_biotype"):
         table[name] = first_filled(table[name], gene).take(gene).array
     annotation = replace(annotation, transcripts=table)
-    return _reordered(annotation, np.argsort(gene, kind="stable")) if merged.any() else annotation
+    return annotation.take(np.argsort(gene, kind="stable")) if merged.any() else annotation
 
 
 def adopt_strands(annotation: Annotation) -> Annotation:
@@ -76,14 +76,7 @@ def _adopt_novel(annotation: Annotation, rows: np.ndarray, genes: np.ndarray) ->
 def regrouped(annotation: Annotation, genes: pd.Series) -> Annotation:
     """The same transcripts under other gene IDs."""
     annotation = replace(annotation, transcripts=annotation.transcripts.assign(gene_id=genes))
-    return _reordered(annotation, np.argsort(pd.factorize(genes)[0], kind="stable"))
-
-
-def _reordered(annotation: Annotation, order: np.ndarray) -> Annotation:
-    exons = np.argsort(np.argsort(order)[annotation.exon_transcript], kind="stable")
-    offsets = np.append(0, np.cumsum(np.diff(annotation.exon_offsets)[order]))
-    table = annotation.transcripts.take(order).reset_index(drop=True)
-    return Annotation(table, offsets, annotation.exon_starts[exons], annotation.exon_ends[exons])
+    return annotation.take(np.argsort(pd.factorize(genes)[0], kind="stable"))
 
 
 def describe_loci(annotation: Annotation) -> list[Note]:

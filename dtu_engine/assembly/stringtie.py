@@ -12,8 +12,6 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from dtu_engine.annotation.models import Annotation
 from dtu_engine.annotation.write import write_gtf
 from dtu_engine.assembly.isoforms import MIN_SHARE, Isoform
@@ -21,12 +19,12 @@ from dtu_engine.counting.contigs import match_contigs
 from dtu_engine.counting.segments import Segments
 from dtu_engine.counting.stream import open_alignments
 from dtu_engine.errors import InputError
+from dtu_engine.thresholds import LONG_READ, LONG_SHARE
 
 MIN_DEPTH = 2.5
 """Reads per base of a transcript in a sample."""
 
 _STRANDS = {"forward": ["--fr"], "reverse": ["--rf"]}
-_LONG_READ = 400
 _COVERAGE = re.compile(r'\bcov "([^"]+)"')
 # A child process, since pysam holds the GIL. Without the bases (required_fields), a CRAM file needs no genome.
 _SORT = """
@@ -100,7 +98,7 @@ def _has_long_reads(bam: Path) -> bool:
 
     with pysam.AlignmentFile(str(bam)) as alignments:
         lengths = [read.infer_query_length() or 0 for read in islice(alignments, 1000)]
-    return bool(lengths and np.mean(lengths) > _LONG_READ)
+    return sum(length > LONG_READ for length in lengths) > LONG_SHARE * len(lengths)
 
 
 def _run(command: list[str], failure: str) -> None:

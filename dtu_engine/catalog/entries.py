@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeVar
 from dtu_engine.errors import InputError
 
 FeatureKind = Literal["transcript", "exon", "junction", "exon-junction", "class", "event", "module", "gene", "unknown"]
+LOCAL_WHOLES = ("event", "module")
+"""The kinds whose usage is a share of their own event or module, and not of their gene."""
 
 FEATURE_NOUNS: dict[FeatureKind, str] = {
     "transcript": "isoform",

@@ -23,6 +23,7 @@ from dtu_engine.counting._records import (
     UNMAPPED,
 )
 from dtu_engine.counting.segments import CONTIG_SHIFT, COORDINATE
+from dtu_engine.thresholds import LONG_READ
 
 # Columns of the table that `trace` fills. Those before PATH_KEY are kept for each distinct path.
 FIRST, LAST, CORE_FIRST, CORE_LAST, LEFT_END, RIGHT_END, PATH_KEY, START_CELL, END_CELL = range(9)
@@ -30,8 +31,6 @@ TRACE_COLUMNS = 9
 GAPS_END, PATH_COLUMNS = 6, 7
 """In a stored path, the column after those says where its rows in the table of gaps end."""
 
-LONG_READ = 500
-"""Aligned bases beyond which a read comes from a long-read platform."""
 SHORT_TRIM, LONG_TRIM = 3, 25
 """Bases at each end of a read that are not trusted to tell isoforms apart: aligners run past splice sites."""
 ENDS_KEPT_FROM, END_BITS = 200, 3

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtu_engine.counting._tracing import LONG_READ
 from dtu_engine.counting.arrays import Lists, offsets_of, sorted_distinct
 from dtu_engine.counting.overlap import Targets, count_overlaps
 from dtu_engine.counting.paths import BLOCK_FIRST, BLOCK_LAST, PathTable
 from dtu_engine.counting.segments import EITHER, FOREIGN, GENIC, MINUS, PLUS, GeneModels, Segments
 from dtu_engine.errors import InputError
 from dtu_engine.inputs import ReadOptions
+from dtu_engine.thresholds import LONG_READ, LONG_SHARE
 
 ASSIGNED = "In the exons of one gene"
 AMBIGUOUS = "In the exons of several genes"
@@ -29,7 +29,6 @@ _STRANDED = 0.8
 """The share of fragments that must agree for a library to count as stranded."""
 _TOLERABLE_LOSS = 0.3
 _FEWEST_FOR_EVIDENCE = 20
-_LONG_SHARE = 0.05
 
 
 def gene_targets(models: GeneModels) -> Targets:
@@ -44,7 +43,7 @@ def gene_targets(models: GeneModels) -> Targets:
 
 
 def is_long(table: PathTable) -> bool:
-    return bool(table.read_lengths[LONG_READ + 1 :].sum() > _LONG_SHARE * table.read_lengths.sum())
+    return bool(table.read_lengths[LONG_READ + 1 :].sum() > LONG_SHARE * table.read_lengths.sum())
 
 
 def bases_per_read(table: PathTable) -> float:

@@ -13,7 +13,7 @@ from dtu_engine.stats.blocks import in_blocks
 
 PRIOR_GENES = 5000
 _LOG_DISPERSIONS = (-14.0, 5.0)
-_BLOCK = 128
+_BLOCK = 64
 
 
 @by_contrast

@@ -25,8 +25,7 @@ from dtu_engine.stats.nested import BlockModel
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
     """Test each contrast of the design. The design is fitted, and its noise learnt, once for all of them."""
     testable = has_enough_reads(counts, design, TUNING, runtime.stage(0, 0.05, ""))
-    whole = counts.kind if counts.kind in ("event", "module") else "gene"
-    too_few = f"too few reads of it, or of the rest of its {whole}"
+    too_few = f"too few reads of it, or of the rest of its {counts.whole}"
     if not testable.any():
         missing, genes = np.full(len(counts.values), np.nan), np.full(len(counts.gene_sizes), np.nan)
         return [Tests(missing, missing, genes, untested={too_few: ~row}) for row in testable]

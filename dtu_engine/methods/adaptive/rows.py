@@ -150,7 +150,7 @@ def switch_rows(rows: Rows) -> Rows:
     starts = np.flatnonzero((np.diff(gene, prepend=-1) != 0) & (np.diff(gene, append=-1) == 0))
     first, second = order[starts], order[starts + 1]
     # Where the two are the whole gene, their gap is the features' own test again. Events have no common whole.
-    useful = ((rows.usage[first] + rows.usage[second]).round(2) < 1) & (rows.counts.kind not in ("event", "module"))
+    useful = ((rows.usage[first] + rows.usage[second]).round(2) < 1) & (rows.counts.whole == "gene")
     first, second = first[useful], second[useful]
     top, rival = rows.take(first), rows.take(second)
     covariates = np.vstack([top.covariates, np.log(rival.usage / top.usage), rival.covariates[2]])
@@ -197,7 +197,7 @@ def _overdispersion(counts: Counts, kept: np.ndarray, usage: np.ndarray) -> np.n
     else:
         return np.ones(len(kept))
     own = ((variance + 1) / (values + 1))[kept]
-    if counts.kind in ("event", "module"):
+    if counts.whole != "gene":
         return own.clip(_LEAST_OVERDISPERSION)
     rest_variance, rest_values = ((counts.sum_by_gene(x)[counts.gene_index] - x)[kept] for x in (variance, values))
     return ((1 - usage) * own + usage * (rest_variance + 1) / (rest_values + 1)).clip(_LEAST_OVERDISPERSION)

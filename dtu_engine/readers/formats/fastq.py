@@ -26,12 +26,10 @@ from dtu_engine.readers.ids import match_ids
 from dtu_engine.readers.naming import fastq_samples, mate_of
 from dtu_engine.readers.quantifiers import ASSIGNED
 from dtu_engine.readers.questions import Question
+from dtu_engine.thresholds import LONG_READ, LONG_SHARE
 
 MAX_TRANSCRIPT_BASES = 2_000_000
 MAX_FASTA_BYTES = 10 * 10**9
-MAX_SHORT_READ = 500
-LONG_SHARE = 0.05
-"""As for alignments, a sample has long reads if this share of them passes `MAX_SHORT_READ` bases."""
 
 _GENE_IN_HEADER = re.compile(r"\sgene[:=](\S+)|\|(ENS[A-Z]*G[^|]*)\|")
 _NAME_IN_HEADER = re.compile(r"\sgene_symbol:(\S+)")
@@ -81,7 +79,7 @@ def refuse_long_reads(files: Sequence[Path]) -> None:
     """kallisto's model of short fragments gives long reads to the wrong isoforms."""
     for path in files:
         lengths = [len(line) for line in read_head(path, 1 << 19).splitlines()[1::4]]
-        if sum(length > MAX_SHORT_READ for length in lengths) > LONG_SHARE * len(lengths):
+        if sum(length > LONG_READ for length in lengths) > LONG_SHARE * len(lengths):
             raise InputError(
                 f"{path} holds long reads, of up to {max(lengths):,} bases among the first, and FASTQ files can be "
                 "quantified here only as short reads. Align them to the genome (minimap2 -ax splice) and give the BAM "
