@@ -17,9 +17,9 @@ def too_few_reads(counts: Counts, design: Design, contrast: Contrast) -> dict[st
     if contrast.reference is not None and contrast.tested is not None:
         by_group = by_group[:, [design.groups.index(contrast.reference), design.groups.index(contrast.tested)]]
     rows = slice(None) if own_totals else counts.gene_index
+    shallow = by_group.sum(axis=1) < MIN_READS_IN_ALL
+    silent = (by_group > 0).sum(axis=1) < min(2, by_group.shape[1])
     return {
-        f"the {counts.whole} has under {MIN_READS_IN_ALL} reads in all": (by_group.sum(axis=1) < MIN_READS_IN_ALL)[
-            rows
-        ],
-        f"the {counts.whole} is silent in one group": ((by_group > 0).sum(axis=1) < min(2, by_group.shape[1]))[rows],
+        f"the {counts.whole} has under {MIN_READS_IN_ALL} reads in all": shallow[rows],
+        f"the {counts.whole} is silent in one group": silent[rows],
     }
