@@ -88,8 +88,10 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
   function sortDownload({ target }) {
     const link = target.closest?.("a[data-grid]");
     if (!link || !document.getElementById(link.dataset.grid)) return;
-    const [address, sorted] = [new URL(link.href), dash_ag_grid.getApi(link.dataset.grid).getColumnState().find(({ sort }) => sort)];
-    for (const name of ["sort", "descending"]) address.searchParams.delete(name);
+    const [address, grid] = [new URL((link.dataset.unsorted ??= link.href)), dash_ag_grid.getApi(link.dataset.grid)];
+    const sorted = grid.getColumnState().find(({ sort }) => sort);
+    // A paged grid shows the order of its address as a sorted column. Any other keeps that order until it is sorted.
+    if (sorted || grid.getGridOption("rowModelType") === "infinite") for (const name of ["sort", "descending"]) address.searchParams.delete(name);
     if (sorted) address.searchParams.set("sort", sorted.colId);
     if (sorted?.sort === "desc") address.searchParams.set("descending", "true");
     link.href = address;

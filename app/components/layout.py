@@ -33,13 +33,24 @@ def spinning(*buttons: Any) -> list[tuple[Output, bool, bool]]:
 
 
 def link_button(
-    label: str, href: str, *, symbol: str | None = None, primary: bool = False, download: bool = False, look: str = ""
+    label: str,
+    href: str,
+    *,
+    symbol: str | None = None,
+    primary: bool = False,
+    download: bool = False,
+    look: str = "",
+    grid: str | None = None,
 ) -> Component:
-    """A link that looks like a button. With `download` it fetches a file instead of opening a page."""
+    """A link that looks like a button. With `download` it fetches a file instead of opening a page.
+
+    static/explorer.js asks for that file in the order that the grid with the ID `grid` has at the time.
+    """
     content: Any = [icon(symbol), label] if symbol else label
     style = "link-button primary" if primary else f"link-button {look}"
     if download:
-        return html.A(content, href=href, download="", className=style)
+        order: dict[str, Any] = {"data-grid": grid} if grid else {}
+        return html.A(content, href=href, download="", className=style, **order)
     return dcc.Link(content, href=href, className=style)
 
 

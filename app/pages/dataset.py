@@ -169,6 +169,6 @@ def _sample_card(report: ImportReport) -> Component | None:
         for sample in report.samples
     ]
     wrapped: dict[str, Any] = {"wrapHeaderText": True, "autoHeaderHeight": True, "minWidth": 125}
-    definitions = [column(name, name.capitalize(), tooltipField=name, minWidth=130) for name in texts]
+    definitions = [column(name, name.capitalize()) for name in texts]
     definitions += [column(f"n{at}", capital(fate), "count", **wrapped) for at, fate in enumerate(fates)]
     return card(data_grid("report-samples", definitions, rows), title="Samples and their reads") if rows else None

@@ -138,7 +138,7 @@ def _checks(view: View) -> Component:
     return card(
         verdict,
         table(["Where the reads went", "Number", "Share"], shares, numeric=[1, 2]) if len(shares) > 1 else None,
-        muted(f"The prefilter dropped {counted(dropped, 'isoform')} with few reads or none.") if dropped else None,
+        muted(f"The prefilter dropped {counted(dropped, 'isoform')} that their genes hardly use.") if dropped else None,
         notes(plain[:4]),
         disclosure(counted(len(plain) - 4, "more note"), notes(plain[4:])) if len(plain) > 4 else None,
         title="Quality checks",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
-from app.components.layout import card, empty_state, icon, muted, row
+from app.components.layout import card, empty_state, link_button, muted, row
 from app.exhibits import things
 from app.figures.parts import capital
 from app.pages.analysis.frame import View, filter_box, redraws, switch, tab, view_callback
@@ -24,15 +24,10 @@ def level_switch(view: View, id: str, level: Level) -> Component:
 
 
 def downloads(view: View, level: Level, query: RowFilter, grid: str = "analysis-grid") -> list[Component]:
-    """static/explorer.js gives them the order that `grid` has at the time."""
     chosen = query.model_dump(exclude_defaults=True)
     return [
-        html.A(
-            [icon("download"), label],
-            href=view.api_url(f"tables/{level}.{ending}", **chosen),
-            download="",
-            className="link-button",
-            **{"data-grid": grid},  # type: ignore[arg-type]
+        link_button(
+            label, view.api_url(f"tables/{level}.{ending}", **chosen), symbol="download", download=True, grid=grid
         )
         for label, ending in (("TSV", "tsv"), ("Excel", "xlsx"))
     ]

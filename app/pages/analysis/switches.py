@@ -132,12 +132,15 @@ def _columns(view: View, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         )
 
     if is_local(view.result.record):
-        parts = [column("feature", capital(view.result.noun), minWidth=150, tooltipField="feature_id")]
+        parts = [
+            column("feature", capital(view.result.noun), minWidth=150, tooltipField="feature_id", colId="feature_id")
+        ]
     else:
         parts = [lines("gaining"), lines("losing")]
+    by_gene = "gene_name" if any(each["gene_name"] for each in rows) else "gene_id"
     certain = "The end nearest to 0 of the change's 95% interval."
     return [
-        column("gene", "Gene", link="href", pinned="left", flex=0, width=120, tooltipField="gene_id"),
+        column("gene", "Gene", link="href", pinned="left", flex=0, width=120, tooltipField="gene_id", colId=by_gene),
         *parts,
         column("delta_usage", "Change", "percent", flex=0, width=90, minWidth=90),
         column("delta_bound", "At least", "percent", flex=0, width=90, minWidth=90, headerTooltip=certain),
@@ -151,11 +154,13 @@ def _columns(view: View, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _downloads(view: View, query: SwitchFilter) -> list[Component]:
     files = [("TSV", "tables/switches.tsv"), ("Excel", "tables/switches.xlsx"), ("Isoforms", "tables/isoforms.tsv")]
     files.append(("Regions, BED", "files/changed_regions.bed"))
-    if "genome" in switches.switches_of(view.result).files.values():
+    if switches.switches_of(view.result).genome:
         files += [("Proteins", "files/proteins.fa"), ("Transcripts", "files/transcripts.fa")]
     chosen = query.model_dump(exclude_defaults=True)
     return [
-        link_button(label, view.api_url(f"switches/{path}", **chosen), symbol="download", download=True)
+        link_button(
+            label, view.api_url(f"switches/{path}", **chosen), symbol="download", download=True, grid="switches-table"
+        )
         for label, path in files
     ]
 

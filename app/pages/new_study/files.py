@@ -178,10 +178,12 @@ def _estimates(preview: Preview) -> list[dict[str, str]]:
     return [{"value": place, "label": place} for place in dict.fromkeys(places) if place]
 
 
-def found_summary(preview: Preview) -> Component:
+def found_summary(preview: Preview, kept: list[str]) -> Component:
+    """`kept` are the files that have gone to the library."""
     by_role = defaultdict(list)
     for file in preview.files:
-        by_role[_HEADINGS[file.role] if file.used else _NOT_USED].append(file.name)
+        unused = "For the proteins" if file.name in kept else _NOT_USED
+        by_role[_HEADINGS[file.role] if file.used else unused].append(file.name)
     lines = [
         (role, names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more")
         for role, names in sorted(by_role.items(), key=lambda pair: pair[0] == _NOT_USED)

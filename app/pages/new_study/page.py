@@ -179,7 +179,7 @@ def look_at_files(
         shown.model_dump(),
         study.stored(),
         file_list(draft, files),
-        found_summary(found),
+        found_summary(found, draft.kept),
         sheet_notes(shown, found.samples),
         *((sheet_editor(shown.rows, GRID_ROWS), None) if is_new else (no_update, no_update)),
         _settings_cards(draft, study, Study.model_validate(known) if known else None),
@@ -205,7 +205,9 @@ def _study(
     has_other_columns = any(set(row) - {"sample", "condition", "path"} for row in rows)
     if ungrouped and not (len(ungrouped) == len(rows) and has_other_columns):
         problems = [f"Give {listing(ungrouped, 2)} a group in the column 'condition', or drop a sample sheet."]
-        used = found.model_copy(update={"sheet": rows, "problems": problems + found.problems * found.suggested})
+        if found.suggested:
+            problems = problems + found.problems
+        used = found.model_copy(update={"sheet": rows, "problems": problems})
     else:
         used = preview_form(context, draft, files, shown.sheet) if rows and shown.sheet else found
     samples = used.sheet or rows

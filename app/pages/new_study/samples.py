@@ -14,6 +14,7 @@ from dtu_engine.errors import listing
 from dtu_engine.readers.preview import Preview
 
 GUESSED = "These groups are only a guess from the names. Check the column 'condition', or drop a sample sheet."
+UNGROUPED = "The names do not tell the groups. Fill in the column 'condition', or drop a sample sheet."
 MAX_EDITS_NAMED = 8
 
 
@@ -94,8 +95,9 @@ def sheet_notes(shown: Shown, file: str | None) -> Component | None:
     is_replaced = has_others and shown.base.kind == "file" and file
     # Where no file lists the samples, they come and go with their files.
     unused = shown.own_edits.passed_over(shown.base.rows) if file else []
+    has_groups = any(row.get("condition") for row in shown.base.rows)
     parts = [
-        alert(GUESSED, "warning") if shown.is_guessed else None,
+        alert(GUESSED if has_groups else UNGROUPED, "warning") if shown.is_guessed else None,
         alert(f"This is {file}. Remove it to get back the table that you edited.") if is_replaced else None,
         alert(f"The sheet has changed, and your edits of {listing(unused)} no longer apply.", "warning")
         if unused

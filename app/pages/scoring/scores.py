@@ -44,7 +44,7 @@ _PLOTS: dict[Plot, tuple[str, str]] = {
     "roc": ("ROC", "A curve ends where the genes that its method tested do."),
     "false": ("False discoveries", "Going down each method's ranking. Lower is better."),
     "type1": ("Type I error", "Among tested genes that do not change. A calibrated method ends at the dashed line."),
-    "overlap": ("Overlap", f"Genes that both methods call at q ≤ {CALL_LEVEL}, in all strata together."),
+    "overlap": ("Overlap", f"Genes that both methods call at q ≤ {CALL_LEVEL}, among all genes and strata."),
 }
 
 
