@@ -1,4 +1,6 @@
 // Navigation: tells the server which page to draw, and carries out what callbacks ask for (app/routing.py).
+// Scripts load in the order of their names, so the others find these.
+window.dtuComponents = {};
 window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
 
 (() => {

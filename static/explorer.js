@@ -1,6 +1,4 @@
 // The pages of an analysis (app/pages/analysis/): thresholds in the address, links between plots, and cell formats.
-window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
-
 (() => {
   const parameter = (name) => new URL(location).searchParams.get(name) ?? "";
 
@@ -29,7 +27,7 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
     const words = steps ? `${base(at + 1)} of ${base(steps.length)} in your table` : position;
     return make("div", { className: "contents" }, make("div", { className: "muted" }, words), step("Previous", "left", previous, -1), step("Next", "right", next, 1));
   }
-  Object.assign((window.dtuComponents ??= {}), { Steps });
+  Object.assign(dtuComponents, { Steps });
 
   // The rows are tinted in the page itself, because having plotly restyle them would redraw the whole figure.
   function markRows(rows) {

@@ -1,6 +1,4 @@
 // Dash components (app/components/scripted.py): a figure, and blocks that wait or stay. What is in view is drawn first.
-window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
-
 (() => {
   // What is out of view waits this long after the last thing in view, so that it delays neither paint nor a next step.
   const PAUSE_MS = 100;
@@ -121,5 +119,5 @@ window.dtu = (window.dash_clientside ??= {}).dtu ??= {};
 
   const Kept = ({ children, stamp }) => React.useMemo(() => children, [stamp]);
 
-  Object.assign((window.dtuComponents ??= {}), { Graph, Later, Kept });
+  Object.assign(dtuComponents, { Graph, Later, Kept });
 })();

@@ -36,7 +36,7 @@
       return React.createElement(dash_ag_grid.AgGrid, { ...grid, id, dashGridOptions, rowModelType: "infinite", setProps() {} });
     })[0];
   }
-  Object.assign((window.dtuComponents ??= {}), { PagedGrid });
+  Object.assign(dtuComponents, { PagedGrid });
 
   Object.assign((window.dashAgGridFunctions ??= {}), {
     formatCell: (kind, value) => (typeof value === "number" ? formats[kind](value).replace(/^-/, "−") : ""),

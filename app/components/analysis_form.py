@@ -210,7 +210,7 @@ def group_list(sizes: dict[str, int], reference: str | None = None) -> Component
     lines = [
         html.Div(
             [
-                html.Span(className="dot", style={"background": colours[name]}),
+                html.Span(className="swatch", style={"background": colours[name]}),
                 html.B(name),
                 f" {counted(size, 'sample')}",
                 ", reference" if name == reference else "",

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from app.components.analysis_form import group_list
+from app.components.controls import switch
 from app.components.grid import column, data_grid
 from app.components.id_match import leftovers
 from app.components.items import item_actions, item_crumbs, item_table, unfinished_page
@@ -108,7 +108,7 @@ def _assignment_card(report: ImportReport) -> Component | None:
     if len(fates) < 2:
         sizes = read_assignment_figure(report.samples, as_shares=False)
         return plot_card("assignment-plot", sizes, title="Reads per sample") if fates else None
-    scale = dmc.SegmentedControl(id="assignment-scale", data=["Shares", "Reads"], value="Shares", size="xs")
+    scale = switch("assignment-scale", [("Shares", "Shares"), ("Reads", "Reads")], "Shares")
     about = "A sample that stands out deserves a second look."
     figure = read_assignment_figure(report.samples)
     return plot_card("assignment-plot", figure, title="What became of the reads", subtitle=about, controls=[scale])

@@ -6,11 +6,12 @@ from dash import html
 from dash.development.base_component import Component
 
 from app import exhibits
+from app.components.controls import picker
 from app.components.grid import EXCERPT, column, data_grid
 from app.components.layout import card, empty_state, link_button, muted
 from app.components.plot import plot_card
 from app.figures.events import event_diagram, type_name
-from app.pages.analysis.frame import View, picker, redraws, tab
+from app.pages.analysis.frame import View, redraws, tab
 from app.pages.analysis.grid import linked_rows, result_columns, table_address
 from app.pages.analysis.results import downloads
 from dtu_engine.results.events import event_types, has_events

@@ -15,7 +15,7 @@ A module in this package adds to them with three decorators, whose functions tak
 import inspect
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -25,6 +25,7 @@ from dash import ClientsideFunction, Input, Output, State, dcc, html, no_update
 from dash.development.base_component import Component
 
 from app.components.actions import action, calls
+from app.components.controls import label_inside
 from app.components.items import item_actions, item_crumbs, unfinished_page
 from app.components.layout import counted, icon, page_header, stack, tabs
 from app.components.plot import plot_card
@@ -205,29 +206,6 @@ def view_callback(*dependencies: Any, **options: Any) -> Callable[[Function], Fu
     return register
 
 
-def switch(id: str, choices: Iterable[tuple[str, str]], value: str) -> Component:
-    """A small control for one of a few (value, label)."""
-    data: Any = [{"value": choice, "label": label} for choice, label in choices]
-    return dmc.SegmentedControl(id=id, data=data, value=value, size="xs")
-
-
-def picker(id: str, label: str, choices: Sequence[Any], value: str | None, width: int = 150, **props: Any) -> Component:
-    """A small list to choose from, with its label inside."""
-    look = {"allowDeselect": False} | _inside(label, 18 + 6 * len(label)) | props
-    return dmc.Select(id=id, data=choices, value=value, size="xs", w=width, className="picker", **look)
-
-
-def filter_box(id: str, label: str, value: str) -> Component:
-    """A small field whose text picks the rows of a table by their gene."""
-    look: dict[str, Any] = {"leftSection": icon("filter", 14), "size": "xs", "w": 260, "aria-label": label}
-    return dmc.TextInput(id=id, value=value, placeholder="Filter by symbol, ID or region", debounce=250, **look)
-
-
-def _inside(label: str, width: int) -> dict[str, Any]:
-    """The properties that put a field's label within it."""
-    return {"leftSection": label, "leftSectionWidth": width, "leftSectionPointerEvents": "none", "aria-label": label}
-
-
 def redraws(id: str, parameter: str, *dropped: str) -> None:
     """Make a control write its value into the address, take `dropped` out of that, and draw the page again."""
     script = f"(value) => dtu.explorer.change({{ {parameter}: value }}, {list(dropped)})"
@@ -261,9 +239,11 @@ def _toolbar(view: View) -> Component:
     scale = 100 if result.of_usage else 1
     number: dict[str, Any] = {"min": 0, "hideControls": True, "debounce": True, "size": "sm", "allowNegative": False}
     # A number field would not take 1e-5.
-    level = dmc.TextInput(id="analysis-q", value=f"{thresholds.q:.12g}", debounce=True, w=108, **_inside("q ≤", 40))
+    level = dmc.TextInput(
+        id="analysis-q", value=f"{thresholds.q:.12g}", debounce=True, w=108, **label_inside("q ≤", 40)
+    )
     label, width = ("Change ≥", 82) if result.of_usage else ("log₂ fold change ≥", 136)
-    number |= _inside(label, width) | ({"suffix": "%", "max": 100} if result.of_usage else {})
+    number |= label_inside(label, width) | ({"suffix": "%", "max": 100} if result.of_usage else {})
     size = dmc.NumberInput(id="analysis-effect", value=round(thresholds.effect * scale, 8), w=width + 62, **number)
     finder = dmc.Autocomplete(
         id="analysis-search",
@@ -286,7 +266,7 @@ def _toolbar(view: View) -> Component:
             readOnly=len(names) == 1,
             **({"rightSection": " "} if len(names) == 1 else {}),
             className="contrast",
-            **_inside("Contrast", 76),
+            **label_inside("Contrast", 76),
         ),
         html.Div(level, title="A hit has this q-value or less. At 0.05, about 5% of the hits should be false."),
         html.Div(size, title=f"A hit must also change by this much{unit}."),

@@ -7,13 +7,14 @@ from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
 from app import exhibits
+from app.components.controls import picker, switch
 from app.components.grid import column, data_grid
 from app.components.layout import badge, card, muted
 from app.components.plot import export_button
 from app.components.scripted import Steps
 from app.figures.gene_usage import Measure, readable_features
 from app.figures.parts import capital
-from app.pages.analysis.frame import View, analysis_page, panels, picker, plot_outputs, switch, tab, view_callback
+from app.pages.analysis.frame import View, analysis_page, panels, plot_outputs, tab, view_callback
 from app.pages.analysis.grid import genes_of_table, result_columns
 from app.routing import remember, set_title
 from backend.services import analyses, results

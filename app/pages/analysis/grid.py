@@ -91,8 +91,10 @@ def _feature_details(view: View) -> list[Column]:
     if result.of_usage and contrast.reference is not None:
         measure = "PSI" if result.record.feature_kind == "event" else "Usage"
         for field, group in (("usage_reference", contrast.reference), ("usage_tested", contrast.tested)):
-            look = {"minWidth": 115, "headerTooltip": f"{measure} in {group}"} | _shown_by("formatShare(params.value)")
-            columns.append(column(field, f"{measure} in {unescape(short(group, 24))}", "percent", **look))
+            heading, look = f"{measure} in {unescape(short(str(group), 24))}", _shown_by("formatShare(params.value)")
+            columns.append(
+                column(field, heading, "percent", minWidth=115, headerTooltip=f"{measure} in {group}", **look)
+            )
     if "event_q_value" in table and view.tested:
         columns.append(column("event_q_value", "q\u2011value among events", "p_value", minWidth=130))
     if "feature_type" in table and result.record.feature_kind in ("exon-junction", "event"):

@@ -6,8 +6,9 @@ import dash_mantine_components as dmc
 from dash import Input, Output, html
 
 from app import exhibits
+from app.components.controls import switch
 from app.components.layout import alert, card, muted
-from app.pages.analysis.frame import View, opens_gene, plot_outputs, switch, tab, view_callback
+from app.pages.analysis.frame import View, opens_gene, plot_outputs, tab, view_callback
 from app.routing import remember
 from dtu_engine.errors import listing
 from dtu_engine.results import plots

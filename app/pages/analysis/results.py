@@ -5,10 +5,11 @@ from typing import Any, Literal
 from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
+from app.components.controls import filter_box, switch
 from app.components.layout import card, empty_state, link_button, muted, row
 from app.exhibits import things
 from app.figures.parts import capital
-from app.pages.analysis.frame import View, filter_box, redraws, switch, tab, view_callback
+from app.pages.analysis.frame import View, redraws, tab, view_callback
 from app.pages.analysis.grid import paged_grid
 from app.routing import remember
 from dtu_engine.results.file import Level

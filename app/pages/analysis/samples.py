@@ -8,11 +8,12 @@ from dash.development.base_component import Component
 
 from app import exhibits
 from app.components.actions import action, action_button, action_form, calls, close_dialog, show_dialog
+from app.components.controls import picker, switch
 from app.components.grid import column, data_grid
 from app.components.layout import card, columns, muted, notes, row, table
 from app.figures.parts import capital
 from app.figures.theme import group_colours
-from app.pages.analysis.frame import View, opens_gene, picker, plot_outputs, redraws, switch, tab, view_callback
+from app.pages.analysis.frame import View, opens_gene, plot_outputs, redraws, tab, view_callback
 from app.routing import navigate, remember, url
 from backend.context import Context
 from backend.services import results

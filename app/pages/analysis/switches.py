@@ -7,6 +7,7 @@ from dash import Input, Output, State, html
 from dash.development.base_component import Component
 
 from app import exhibits
+from app.components.controls import filter_box, picker, switch
 from app.components.grid import column, data_grid
 from app.components.items import item_url
 from app.components.layout import (
@@ -25,7 +26,7 @@ from app.components.layout import (
 )
 from app.components.protein_choice import FIELDS, protein_card, read_protein_choice
 from app.figures.parts import capital
-from app.pages.analysis.frame import View, filter_box, panel, picker, redraws, switch, tab, view_callback
+from app.pages.analysis.frame import View, panel, redraws, tab, view_callback
 from app.routing import navigate, remember
 from backend.services import items, proteins, results
 from dtu_engine.errors import counted, in_words

@@ -7,6 +7,7 @@ import pandas as pd
 from dash import Input, Output, State, dcc, html
 from dash.development.base_component import Component
 
+from app.components.controls import picker
 from app.components.grid import column, data_grid
 from app.components.items import item_actions, unfinished_page
 from app.components.layout import (
@@ -28,7 +29,7 @@ from app.components.plot import plot_card
 from app.figures import comparison as figures
 from app.figures.reliability import agreement_matrix
 from app.figures.theme import SIGNIFICANT, translucent
-from app.pages.analysis.frame import picker, redraws
+from app.pages.analysis.frame import redraws
 from app.pages.comparisons.library import SEARCHABLE, SECTION, Chooser, crumbs, method_words, more_sets, sets_dropzone
 from app.pages.comparisons.listing import gene_box
 from app.routing import callback, page, set_title, url

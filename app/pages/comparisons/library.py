@@ -8,10 +8,11 @@ from dash import Input, Output, dcc, html, no_update
 from dash.development.base_component import Component
 
 from app.components.actions import action, action_button
+from app.components.controls import picker, switch
 from app.components.items import item_actions, item_url, job_progress, unfinished_page
 from app.components.layout import alert, card, counted, disclosure, facts, link_button, muted, notes, page_header, row
 from app.components.upload import dropzone
-from app.pages.analysis.frame import picker, redraws, switch
+from app.pages.analysis.frame import redraws
 from app.routing import callback, page, redraw, set_title, url
 from backend.context import Context, current_context
 from backend.kinds.gene_sets import KIND

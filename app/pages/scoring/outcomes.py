@@ -3,11 +3,11 @@
 from typing import Any
 
 import dash
-import dash_mantine_components as dmc
 from dash import Input, Output, State, dcc
 from dash.development.base_component import Component
 
 from app.components.actions import action, action_button
+from app.components.controls import switch
 from app.components.grid import Kind, column, data_grid
 from app.components.layout import card, counted, empty_state, muted, stack
 from app.pages.scoring.overview import SECTION
@@ -58,12 +58,12 @@ def plain_name(scores: Scores, name: str) -> str:
 
 
 def outcomes_card(scores: Scores, first: Outcomes) -> Component:
-    choices = [{"value": name, "label": f"{noun.capitalize()}s"} for name, noun in _NOUNS.items()]
+    choices = [(name, f"{noun.capitalize()}s") for name, noun in _NOUNS.items()]
     return card(
         stack(id="outcomes-genes"),
         dcc.Store(id="outcomes-point", data=[first.method, first.stratum, first.threshold]),
         title="Genes behind a point" if not scores.of_features else "Features behind a point",
-        actions=[dmc.SegmentedControl(id="outcomes-kind", data=choices, value=first.outcome, size="xs")],
+        actions=[switch("outcomes-kind", choices, first.outcome)],
     )
 
 

@@ -11,6 +11,7 @@ from dash import ALL, Input, Output, State, dcc, html
 from dash.development.base_component import Component
 from pydantic import BaseModel
 
+from app.components.controls import switch
 from app.components.grid import column, data_grid
 from app.components.items import item_actions, item_url, unfinished_page
 from app.components.layout import alert, card, link, link_button, muted, notes, page_header, row, stack
@@ -85,7 +86,7 @@ def _layout(context: Context, kind: evaluations.Scored, item_id: str, shown: _Sh
     source = [[" · ", link(parent.name, item_url(parent))] for parent in item.parents if parent.kind == "simulation"]
     files = [*TABLES, "costs.tsv"] if scores.runs else list(TABLES)
     downloads = [link_button(name, url(f"/api/{kind.name}s", item_id, "files", name), download=True) for name in files]
-    plots = [{"value": name, "label": label} for name, (label, _) in _PLOTS.items()]
+    plots = [(name, label) for name, (label, _) in _PLOTS.items()]
     plot = shown.plot if scores.true_genes or shown.plot != "fdr" else "type1"
     return [
         page_header(
@@ -99,7 +100,7 @@ def _layout(context: Context, kind: evaluations.Scored, item_id: str, shown: _Sh
         plot_card(
             "scores-plot",
             title="Against the truth",
-            controls=[dmc.SegmentedControl(id="scores-kind", data=plots, value=plot, size="xs")],
+            controls=[switch("scores-kind", plots, plot)],
             caption=html.Span(id="scores-caption"),
             file_name=item.name,
         ),
