@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,12 +12,20 @@ from dtu_engine.filters.depth import too_few_reads
 from dtu_engine.result import Tests
 from dtu_engine.stats.multiple_testing import simes
 
+_MANY_SAMPLES = 60
+
 
 def compared_samples(design: Design) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each contrast, the columns of the reference group and of the tested group."""
     condition = design.sample_groups
     for contrast in design.contrasts:
         yield np.flatnonzero(condition == contrast.reference), np.flatnonzero(condition == contrast.tested)
+
+
+def replicate_pairs(groups: Sequence[np.ndarray], partners: int) -> list[tuple[int, int]]:
+    """Each sample with so many `partners` that follow it in its group. A large study has pairs enough with fewer."""
+    partners = min(partners, math.ceil(partners * _MANY_SAMPLES / sum(map(len, groups))))
+    return [(own, other) for group in groups for at, own in enumerate(group) for other in group[at + 1 :][:partners]]
 
 
 def event_tests(counts: Counts, design: Design, contrast: Contrast, p: np.ndarray, statistic: np.ndarray) -> Tests:

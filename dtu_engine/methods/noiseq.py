@@ -4,16 +4,14 @@ A change is a pair: the absolute log ratio M and the absolute difference D. The 
 within groups that exceed the gene's in M or in D. It is no error rate. The statistic is M, with its sign.
 """
 
-import itertools
-
 import numpy as np
 
 from dtu_engine.compute.accelerate import kernel
+from dtu_engine.methods._pairs import replicate_pairs
 from dtu_engine.methods._two_groups import Evidence, TwoGroups, by_contrast
 
 ZERO_COUNT = 0.5
 _PARTNERS = 15
-"""Each replicate is compared with this many that follow it, so that the cost stays linear in the samples."""
 _NOTE = (
     "NOISeq has no error rate. Its p-values and q-values are one minus its probability, "
     "and its authors call genes at 0.2 or less."
@@ -29,19 +27,14 @@ def test(pair: TwoGroups) -> Evidence:
     ratios, places = ratio[by_ratio], np.searchsorted(differences, difference[by_ratio])
     samples = np.ascontiguousarray(scaled.T)
 
-    def exceeded(columns: tuple[np.intp, np.intp]) -> np.ndarray:
+    def exceeded(columns: tuple[int, int]) -> np.ndarray:
         first, second = samples[list(columns)]
         noise_ratio = np.abs(np.log2(first / second))
         order = np.argsort(noise_ratio)
         noise_places = np.searchsorted(differences, np.abs(first - second)[order])
         return _dominated(ratios, places, noise_ratio[order], noise_places)
 
-    replicates = [
-        columns
-        for group in pair.groups
-        for columns in itertools.combinations(np.flatnonzero(group), 2)
-        if columns[1] - columns[0] <= _PARTNERS
-    ]
+    replicates = replicate_pairs([np.flatnonzero(group) for group in pair.groups], _PARTNERS)
     p = np.empty(len(ratio))
     p[by_ratio] = 1 - sum(map(exceeded, replicates)) / (len(replicates) * len(p))
     return Evidence(p, np.log2(after / before), p, note=_NOTE)

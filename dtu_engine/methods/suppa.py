@@ -5,7 +5,6 @@ replicates, among events of similar abundance. As in SUPPA, p-values are adjuste
 smallest possible one is 1 in 2,000, so an adjustment over all genes would leave nothing to call.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -17,18 +16,14 @@ from dtu_engine.counts import Counts
 from dtu_engine.design.model import Design
 from dtu_engine.errors import Note
 from dtu_engine.filters.depth import too_few_reads
-from dtu_engine.methods._pairs import compared_samples, event_tests, mean_and_variance
+from dtu_engine.methods._pairs import compared_samples, event_tests, mean_and_variance, replicate_pairs
 from dtu_engine.result import Tests
 from dtu_engine.settings import Settings
 from dtu_engine.stats.blocks import among, in_blocks
 from dtu_engine.stats.multiple_testing import ranked_within_genes, tested_per_gene
 
 NEIGHBOURS = 1000
-_PARTNERS, _ENOUGH_PAIRS = 5, 300
-"""Each replicate is compared with this many that follow it, or with fewer if that still gives enough pairs.
-
-An event is judged by its `NEIGHBOURS` alone, so more pairs would cost time and memory and add nothing.
-"""
+_PARTNERS = 5
 _NO_FDR = (
     "As in SUPPA, q-values are adjusted within each gene only. They do not bound the share of false calls: "
     "some genes are called even where nothing changes."
@@ -44,9 +39,7 @@ def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -
     for contrast, groups, step in zip(design.contrasts, compared_samples(design), steps, strict=True):
         before, after = (mean_and_variance(psi[:, group])[0] for group in groups)
         abundance = sum(mean_and_variance(level[:, group])[0] for group in groups) / 2
-        partners = min(math.ceil(_ENOUGH_PAIRS / sum(map(len, groups))), _PARTNERS)
-        pairs = [(a, b) for group in groups for at, a in enumerate(group) for b in group[at + 1 :][:partners]]
-        first, second = np.array(pairs, np.int64).reshape(-1, 2).T
+        first, second = np.array(replicate_pairs(groups, _PARTNERS), np.int64).reshape(-1, 2).T
         noise, noise_level = np.abs(psi[:, first] - psi[:, second]), (level[:, first] + level[:, second]) / 2
         known = ~np.isnan(noise)
         tested = ~np.isnan(after - before) & known.any()

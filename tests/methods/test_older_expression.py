@@ -11,6 +11,7 @@ from dtu_engine.analysis.apply import apply_method
 from dtu_engine.compute.runtime import SERIAL, Runtime
 from dtu_engine.design.formula import build_design
 from dtu_engine.methods._conditional import conditional_tails
+from dtu_engine.methods._pairs import replicate_pairs
 from dtu_engine.settings import Settings
 from tests.core.studies import counts_of, sheet
 from tests.methods.reference.older import FROZEN, OLDER, WITH_ORIGINAL, study
@@ -96,3 +97,11 @@ def test_conditional_tails_are_those_of_the_two_distributions(shapes):
     chances /= chances.sum()
     found = conditional_tails(np.array([[20.0], [100]]), means[:, None], np.array(shapes, float)[:, None])
     assert found[:, 0] == pytest.approx([chances[:21].sum(), chances[20:].sum(), chances[chances <= chances[20]].sum()])
+
+
+def test_the_pairs_of_replicates_stop_growing_in_large_studies():
+    def pairs(replicates):
+        return replicate_pairs([np.arange(replicates), replicates + np.arange(replicates)], partners=5)
+
+    assert pairs(3) == [(0, 1), (0, 2), (1, 2), (3, 4), (3, 5), (4, 5)]
+    assert (len(pairs(30)), len(pairs(150))) == (270, 298)
