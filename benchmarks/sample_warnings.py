@@ -10,13 +10,23 @@ from benchmarks.harness import Bench, Figure
 from dtu_engine.analysis.pipeline import analyse
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
+from dtu_engine.inputs import Inputs
+from dtu_engine.readers.study import read_study
+from dtu_engine.settings import Settings
 
-DRAWS = 16
+DRAWS = 40
 OUTLIER_SD = 0.5
 """An outlier's counts are each multiplied by a log-normal factor with this SD."""
-STUDIES = (("bottomly", 10), ("bottomly", 5), ("bottomly", 3), ("ls2-fly", 3))
+STUDIES = (
+    ("bottomly", 10),
+    ("bottomly", 5),
+    ("bottomly", 3),
+    ("ls2-fly", 3),
+    ("pasilla-exons", 3),
+    ("yeast-kallisto", 3),
+)
 """With the replicates a group."""
-ONE_GROUP = (("bottomly", 5), ("geuvadis-chr19", 3), ("geuvadis-chr19", 10))
+ONE_GROUP = (("bottomly", 3), ("bottomly", 5), ("geuvadis-chr19", 3), ("geuvadis-chr19", 10))
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
@@ -37,6 +47,12 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
 
 def _study(bench: Bench, name: str) -> tuple[Counts, pd.Series]:
+    if name == "yeast-kallisto":
+        folder = bench.given("data", "quant", name)
+        sheet = folder / "study_design.txt"
+        inputs = Inputs(samples=sheet, sample_column="run", folder=folder, tx2gene=folder / "target_mappings.txt")
+        study = read_study(inputs)
+        return study.counts, study.samples["condition"]
     folder = bench.given("data", "counts", name)
     table = pd.read_csv(folder / "counts.tsv.gz", sep="\t").dropna(subset="gene_id").reset_index(drop=True)
     table = table[table.select_dtypes("number").mean(axis=1) >= 1].reset_index(drop=True)
@@ -72,7 +88,9 @@ def _trial(counts: Counts, labels: pd.Series, rng: np.random.Generator) -> dict[
 
 def _named(counts: Counts, labels: pd.Series) -> tuple[set[str], set[str]]:
     """The samples that are called swapped, and those called outliers."""
-    notes = analyse(Dataset(labels.rename_axis("sample").to_frame("condition"), counts)).record.sample_notes
+    dataset = Dataset(labels.rename_axis("sample").to_frame("condition"), counts)
+    one_isoform_each = len(counts.values) == len(counts.gene_levels)
+    notes = analyse(dataset, Settings(method="limma-trend") if one_isoform_each else Settings()).record.sample_notes
     swaps, outliers = (" ".join(note.text for note in notes if word in note.text) for word in ("resemble", "outlier"))
     return {name for name in labels.index if f"'{name}'" in swaps}, {
         name for name in labels.index if f"'{name}'" in outliers

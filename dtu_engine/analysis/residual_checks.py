@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from dtu_engine.analysis.sample_checks import isolation
 from dtu_engine.counts import Counts
 from dtu_engine.design.model import Contrast, Design
 from dtu_engine.design.terms import quoted
@@ -22,11 +23,14 @@ from dtu_engine.stats.nested import BlockModel, tested_directions
 from dtu_engine.stats.sample_weights import log_sample_variances, moderated_deviation
 from dtu_engine.stats.variance_prior import fit_prior
 from dtu_engine.thresholds import CALL_LEVEL
+from dtu_engine.views.samples import MAP_ROWS, stable_usage
 
 FEWEST_GENES = 50
 MOST_GENES = 2000
 OUTLIER_RATIO = 3.0
 """A sample's variance over the median sample's."""
+OUTLIER_ISOLATION = 1.6
+"""An outlier is also far from every sample. One that only differs from its group's is usually of another batch."""
 BATCH_STRENGTH = 1.0
 BATCH_SHARE = 0.1
 """A pattern is reported if it doubles the variance in its direction and makes up a tenth of all residual variance."""
@@ -101,6 +105,9 @@ def _check_residuals(
 
     ratios = np.exp(log_sample_variances(model, usage, weights, prior))
     outlying = ratios >= OUTLIER_RATIO
+    if outlying.any():
+        best = stable_usage(np.where(weights > 0, usage, np.nan)[:MAP_ROWS])
+        outlying &= isolation(best, design) >= OUTLIER_ISOLATION
     # Unequal noise is no batch. It is evened out where it is clear, so that it does not show as a pattern.
     uneven = outlying | (weights.mean(axis=0) < 0.5)
     fit = model.fit(usage, weights / np.where(uneven, ratios, 1))

@@ -1,10 +1,11 @@
 """Finding samples with a wrong label, by placing each between its group and another as the other samples define them.
 
 Overall distances miss most swaps, since a batch or a sample's quality often weighs more than the groups do. So a sample
-is judged only on the rows that best tell two groups apart, and these are chosen without it.
+is judged only on the rows that best tell two groups apart, and these are chosen without it. In a small
+study too few samples remain for that, and one of them may be wrong too. There, every likely relabelling is tried.
 """
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -19,6 +20,17 @@ STRAY = 0.75
 HOME = 0.25
 """With the suspects' labels changed, they and `SETTLED` of all samples must be this near to their groups."""
 SETTLED = 0.9
+MOST_RELABELLED = 12
+"""Up to this many samples in two groups, relabellings are tried."""
+FEWEST_CONFIRMED = 8
+"""From this many samples on, enough remain to confirm a relabelling by `places`."""
+BEST_ROWS, BEST_LEAD, BEST_OVER_MEDIAN = 10, 1.7, 3.0
+"""A labelling's widest gaps must be so many times those of the next best, and of the median one. Batches make many
+small gaps, and few wide ones."""
+BROAD_ROW, BROAD_LEAD = 30, 1.6
+"""It must also lead at its 30th gap, which is beyond the genes that tell the sexes apart."""
+_TWOFOLD = 1.0
+"""In log2. Ratios of smaller gaps say nothing."""
 _MOST_ROWS = 3000
 _MOST_GROUPS = 8
 """Up to this many, every pair of groups is looked at."""
@@ -45,17 +57,67 @@ def places(values: np.ndarray, second: np.ndarray) -> np.ndarray:
     return found
 
 
-def _strays(values: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The mask of the samples whose labels, when changed, leave two clean groups."""
-    suspects = places(values, second) > STRAY
-    mended = second ^ suspects
+def _likely_moves(second: np.ndarray) -> list[np.ndarray]:
+    """Masks of at most one sample of each group. The first moves nobody."""
+    columns = np.arange(len(second))
+    choices = ([-1, *columns[own]] if own.sum() >= FEWEST_REPLICATES else [-1] for own in (second, ~second))
+    return [np.isin(columns, moved) for moved in product(*choices)]
+
+
+def _gaps_after(moves: list[np.ndarray], values: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Moves by `BROAD_ROW`: the widest gaps that rows leave between all of one group and all of the other."""
+    by_sample, widest = values.T.copy(), []
+    for moved in moves:
+        one, other = by_sample[second ^ moved], by_sample[second == moved]
+        gaps = np.maximum(one.min(axis=0) - other.max(axis=0), other.min(axis=0) - one.max(axis=0))
+        widest.append(np.sort(gaps.clip(0))[::-1][:BROAD_ROW])
+    return np.array(widest)
+
+
+def _relabelled(values: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mask of the samples whose move parts the groups far better than any other likely one."""
+    moves = _likely_moves(second)
+    gaps = _gaps_after(moves, values, second)
+    widest, broad = gaps[:, :BEST_ROWS].mean(axis=1), gaps[:, -1]
+    if not (best := int(widest.argmax())):
+        return moves[0]
+    rivals = np.arange(len(moves)) != best
+    needed = max(BEST_LEAD * widest[rivals].max(), BEST_OVER_MEDIAN * np.median(widest[rivals]))
+    return moves[best if widest[best] > needed and broad[best] > BROAD_LEAD * broad[rivals].max() else 0]
+
+
+def _confirmed(values: np.ndarray, second: np.ndarray, suspects: np.ndarray) -> np.ndarray:
+    """The mask of the suspects whose labels, when changed, leave two clean groups."""
     sizes = np.bincount(second)
     allowed = np.maximum(MOST_STRAYS * sizes, sizes >= FEWEST_REPLICATES)
     if suspects.any() and (np.bincount(second, suspects) <= allowed).all():
-        at_home = places(values, mended) < HOME
+        at_home = places(values, second ^ suspects) < HOME
         if at_home.mean() >= SETTLED:
             return suspects & at_home
     return np.zeros(len(second), bool)
+
+
+def _strays(values: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mask of the samples that belong to the other group."""
+    if len(second) < FEWEST_CONFIRMED:
+        return _relabelled(values, second)
+    found = _confirmed(values, second, places(values, second) > STRAY)
+    if found.any() or len(second) > MOST_RELABELLED:
+        return found
+    return _confirmed(values, second, _relabelled(values, second))
+
+
+def is_outdone(values: np.ndarray, second: np.ndarray, moved: np.ndarray) -> bool:
+    """Whether, in a small study, some likely labelling parts two groups far better than moving these samples does."""
+    if len(second) > MOST_RELABELLED:
+        return False
+    gaps = _gaps_after([moved, *_likely_moves(second)], _most_variable(values), second)
+    widest = gaps[:, :BEST_ROWS].mean(axis=1)
+    return bool(widest.max() > max(BEST_LEAD * widest[0], _TWOFOLD))
+
+
+def _most_variable(values: np.ndarray) -> np.ndarray:
+    return values[np.argsort(-values.var(axis=1), kind="stable")[:_MOST_ROWS]].astype(np.float32)
 
 
 def _near_pairs(values: np.ndarray, groups: np.ndarray, large: list[int]) -> list[tuple[int, int]]:
@@ -69,7 +131,7 @@ def _near_pairs(values: np.ndarray, groups: np.ndarray, large: list[int]) -> lis
 
 def swapped(values: np.ndarray, groups: np.ndarray) -> dict[int, int]:
     """By column, the group that a mislabelled sample belongs to. `groups` holds each column's; −1 leaves it out."""
-    values = values[np.argsort(-values.var(axis=1), kind="stable")[:_MOST_ROWS]].astype(np.float32)
+    values = _most_variable(values)
     large = np.flatnonzero(np.bincount(groups[groups >= 0]) >= 2).tolist()
     likely: dict[int, list[int]] = {}
     for pair in combinations(large, 2) if len(large) <= _MOST_GROUPS else _near_pairs(values, groups, large):
