@@ -57,7 +57,16 @@
     document.body.append(frame);
   }
 
+  // The server draws a gene's figure itself, and so can send its PDF. False where it has no browser, or is busy.
+  async function savedByServer({ page, name }, widthMm) {
+    dtu.notify("Drawing the PDF…", "teal");
+    const answer = await fetch(`${page.replace("/gene.json?", "/gene.pdf?")}&width=${widthMm}`);
+    if (answer.ok) saveParts([await answer.blob()], "application/pdf", `${name}.pdf`);
+    return answer.ok;
+  }
+
   async function saveImage(format, widthMm, heightMm, dpi) {
+    if (format === "pdf" && chosen.page && !heightMm && (await savedByServer(chosen, widthMm))) return;
     await dtu.loadPlotly();
     const page = chosen.page ? await (await fetch(chosen.page)).json() : { figures: [asShown(chosen.graph)] };
     const drawn = await dtuFigures.toPage(page, widthMm, heightMm);

@@ -4,6 +4,9 @@ window.dtuFigures = (() => {
   const USUAL_HEIGHT = 400;
   const NARROW = 700;
   const SMALLEST_FONT = 9;
+  const LINE = 1.3;
+  const NAMES_SHARE = 0.36;
+  const MOST_WRAPPED = 40;
   const FONT = "Arial, Helvetica, 'Liberation Sans', sans-serif";
   const ruler = document.createElement("canvas").getContext("2d");
 
@@ -14,37 +17,67 @@ window.dtuFigures = (() => {
     return Math.max(...lines(text).map((line) => ruler.measureText(plain(line)).width));
   }
 
-  // Breaks at the spaces that are not within a tag.
+  // Breaks at the spaces that are not within a tag and, in names such as HALLMARK_MYC_TARGETS, after underscores.
   function wrapped(text, size, room) {
     if (widthOf(text, size) <= room) return text;
     const bold = text.includes("<b>") ? "<b>" : "";
     const wrap = (line) =>
-      line.split(/ (?![^<]*>)/).reduce((done, word) => {
-        const fits = widthOf(`${bold}${lines(done).at(-1)} ${word}`, size) <= room;
-        return `${done}${fits ? " " : "<br>"}${word}`;
+      line.split(/(?<= |_(?=\D))(?![^<]*>)/).reduce((done, word) => {
+        const fits = widthOf(`${bold}${lines(done).at(-1)}${word}`.trimEnd(), size) <= room;
+        return fits ? done + word : `${done.trimEnd()}<br>${word}`;
       });
     return lines(text).map(wrap).join("<br>");
   }
 
   const marginOf = (layout) => ({ l: 56, r: 24, t: 32, b: 48, ...layout.margin });
 
+  const axesOf = (layout, letter) => Object.keys(layout).filter((key) => key.startsWith(`${letter}axis`)).map((key) => layout[key]);
+  const isNamed = (axis) => axis.ticktext?.length > 0 && axis.showticklabels !== false && axis.visible !== false;
+  const mostLines = (labels) => Math.max(...labels.map((label) => lines(label).length));
+
+  // Long names of rows would leave the plot no room. They are wrapped, and the rows made taller for that.
+  function wrapRows(layout) {
+    const [margin, height] = [marginOf(layout), layout.height];
+    for (const axis of axesOf(layout, "y").filter((axis) => axis.ticktext?.length <= MOST_WRAPPED && axis.ticktext.length && !layout.meta?.genomic)) {
+      const size = axis.tickfont?.size ?? 13;
+      axis.ticktext = axis.ticktext.map((name) => wrapped(name, size, NAMES_SHARE * layout.width));
+      if (mostLines(axis.ticktext) === 1) continue;
+      const [low, high] = axis.domain ?? [0, 1];
+      const needed = (axis.ticktext.length * (LINE * size * mostLines(axis.ticktext) + 6)) / (high - low);
+      layout.height = Math.max(layout.height, Math.ceil(needed + margin.t + margin.b));
+    }
+    return layout.height - height;
+  }
+
+  // Names of columns lie flat if a few lines allow it. Else they stand upright, in as many lines as there is room for.
+  // Gives the pixels that they need below the axis.
+  function wrapColumns(axis, pixels) {
+    if (!isNamed(axis) || !axis.ticktext.some((name) => /[A-Za-z]/.test(name))) return 15;
+    const [names, size] = [axis.ticktext, axis.tickfont?.size ?? 13];
+    const slot = pixels / Math.max(names.length, axis.range ? Math.abs(axis.range[1] - axis.range[0]) : 0) - 6;
+    const widest = (labels) => Math.max(...labels.map((label) => widthOf(label, size)));
+    const flat = names.map((name) => wrapped(name, size, slot));
+    if (axis.tickangle !== -90 && widest(flat) <= slot && mostLines(flat) <= 4) return LINE * size * mostLines((axis.ticktext = flat));
+    const upright = names.map((name) => wrapped(name, size, Math.max(90, 0.6 * widest(names))));
+    if (LINE * size * mostLines(upright) <= slot) axis.ticktext = upright;
+    return widest(axis.ticktext);
+  }
+
   // `layout.meta.panels` counts panels that stand side by side, each with the axes of its number. They may share a y axis.
-  function arrangePanels(layout) {
-    const { count, shared } = layout.meta?.panels ?? {};
-    if (!(count > 1)) return;
+  function arrangePanels(layout, grown) {
+    const { count, shared } = layout.meta.panels;
     const axes = (letter) => Array.from({ length: count }, (_, at) => layout[`${letter}axis${at ? at + 1 : ""}`]);
     const [xs, ys, margin] = [axes("x"), axes("y"), marginOf(layout)];
     const room = layout.width - margin.l - margin.r - (layout.legend?.orientation === "v" ? 180 : 0);
-    const [gap, least] = shared ? [28, 150] : [84, 95];
+    const [gap, least] = shared ? [28, 150] : [84, xs[0].ticktext ? Math.max(60, 20 * xs[0].ticktext.length) : 95];
     const before = new Set(xs.map((axis) => axis.domain[0])).size;
     const rows = Math.ceil(count / Math.min(before, Math.max(1, Math.floor((room + gap) / (least + gap)))));
     const columns = Math.ceil(count / rows);
-    if (shared && columns === before) return;
+    if (shared && columns === before && !grown) return;
     const across = (room + gap) / columns - gap;
-    const ticks = (xs[0].ticktext ?? []).map((text) => widthOf(text, 13));
-    const upright = Math.max(0, ...ticks) * ticks.length > 0.85 * across;
-    const between = 85 + (xs[0].title ? 45 : 0) + (upright ? Math.max(...ticks) : 15 * lines(xs[0].ticktext?.[0] ?? "").length);
-    const tall = Math.max(rows > 1 ? 170 : layout.height - margin.t - margin.b, 22 * (ys[0].ticktext?.length ?? 0));
+    const between = 75 + (xs[0].title ? 45 : 0) + Math.max(...xs.map((axis) => wrapColumns(axis, across)));
+    const usual = rows > 1 || layout.width < NARROW ? 170 : layout.height - margin.t - margin.b;
+    const tall = isNamed(ys[0]) ? (6 + 16 * mostLines(ys[0].ticktext)) * ys[0].ticktext.length : usual;
     const inner = rows * (tall + between) - between;
     layout.height = inner + margin.t + margin.b;
     xs.forEach((x, at) => {
@@ -75,18 +108,23 @@ window.dtuFigures = (() => {
   }
 
   function arrange(layout, data) {
+    const grown = wrapRows(layout);
     reserveMargins(layout, data);
     if (layout.width < NARROW) {
       const below = { orientation: "h", xref: "container", x: 0.02, xanchor: "left", yref: "container", y: 0, yanchor: "bottom" };
-      layout.legend = { ...layout.legend, ...(layout.legend?.orientation === "v" && below), maxheight: 1000 };
+      // A legend starts at the figure's edge, since the plot may be much narrower.
+      const { l, r } = layout.margin;
+      const left = l > 100 ? { x: (8 - l) / (layout.width - l - r), xanchor: "left" } : {};
+      layout.legend = { ...layout.legend, ...(layout.legend?.orientation === "v" ? below : left), maxheight: 1000 };
     }
-    arrangePanels(layout);
+    if (layout.meta?.panels?.count > 1) arrangePanels(layout, grown);
+    else if (layout.xaxis) wrapColumns(layout.xaxis, layout.width - layout.margin.l - layout.margin.r);
   }
 
-  // A text's box has blank space above and below its letters.
+  // A text's box has blank space above and below its letters, which a label's background covers. Words need a gap.
   function boxOf(node) {
     const { left, right, top, bottom } = node.getBoundingClientRect();
-    const [x, y] = /rotate\(-?90/.test(node.getAttribute("transform")) ? [1, -1] : [-1, 1];
+    const [x, y] = /rotate\(-?90/.test(node.getAttribute("transform")) ? [1, -1] : node.matches(".annotation-text") ? [-1, 0] : [-2, 1];
     return { left: left + x, right: right - x, top: top + y, bottom: bottom - y };
   }
   const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
@@ -97,11 +135,20 @@ window.dtuFigures = (() => {
   // What can only be known from a drawn figure, as changes for Plotly.relayout.
   function corrections(plot, inner) {
     const [full, changes] = [plot._fullLayout, {}];
+    // Plotly lets a tall legend cover a low plot.
+    const frame = plot.querySelector(".main-svg").getBoundingClientRect();
+    const legend = full.legend?.orientation === "h" && full.legend.y > 1 && plot.querySelector(".legend .bg")?.getBoundingClientRect();
+    const covered = legend ? Math.ceil(legend.bottom - frame.top - full._size.t) : 0;
+    if (inner && covered > 1) return { "margin.t": full._size.t + covered + 8, height: full.height + covered + 8 };
+    // Legends and upright labels take their room from the plot, which gets it back.
+    if (inner - full._size.h > 12) return { height: Math.round(full.height + inner - full._size.h) };
     const axes = Object.keys(full).filter((key) => /^[xy]axis\d*$/.test(key) && full[key].visible && full[key]._length);
-    const inPanels = plot.layout.meta?.panels?.count > 1;
+    const inPanels = Boolean(plot.layout.xaxis2);
+    // A title may reach into the gaps beside its plot, unless those are narrow.
+    const overhang = inPanels && (plot.layout.meta?.panels?.shared || !plot.layout.meta?.panels) ? 10 : 60;
     const roomOf = ({ _id, _offset, _length }) => {
       const [middle, whole] = [_offset + _length / 2, _id[0] === "x" ? full.width : full.height];
-      return Math.min(2 * Math.min(middle, whole - middle) - 10, inPanels || _id[0] === "y" ? _length + (plot.layout.meta?.panels?.shared ? 20 : 60) : whole);
+      return Math.min(2 * Math.min(middle, whole - middle) - 10, inPanels || _id[0] === "y" ? _length + overhang : whole);
     };
     const fit = (path, text, size, room) => {
       const broken = wrapped(text, size, room);
@@ -124,7 +171,6 @@ window.dtuFigures = (() => {
     });
     if (Object.keys(changes).length) return changes;
 
-    const frame = plot.querySelector(".main-svg").getBoundingClientRect();
     const notes = [...plot.querySelectorAll(".annotation")].filter((node) => isPlaced(full.annotations[node.dataset.index]));
     const boxes = [...notes, ...texts(plot, "[class^=g-x] text, [class^=g-y] text, .ytick text")].map((node) => node.getBoundingClientRect());
     const beyond = {
@@ -133,8 +179,10 @@ window.dtuFigures = (() => {
       b: Math.max(...boxes.map((box) => box.bottom)) - frame.bottom,
     };
     for (const [side, pixels] of Object.entries(beyond)) if (pixels > 1) changes[`margin.${side}`] = Math.ceil(full._size[side] + pixels + 3);
-    // Legends and upright labels take their room from the plot, which gets it back.
-    if (inner - full._size.h > 12) changes.height = Math.round(full.height + inner - full._size.h);
+    // The axis of a figure with `labelled_bars` grows until the labels at their ends lie within it.
+    const [left, right] = [0, full.xaxis._length].map((pixels) => frame.left + full.xaxis._offset + pixels);
+    const labels = plot.layout.meta?.labelled_bars ? texts(plot, ".bartext").map(boxOf) : [];
+    if (labels.some((box) => box.left < left - 2 || box.right > right + 2)) changes["xaxis.range"] = full.xaxis.range.map((end) => 1.4 * end);
     return changes;
   }
 
@@ -151,6 +199,9 @@ window.dtuFigures = (() => {
       const cut = box.left < frame.left - 2 || box.right > frame.right + 2 || box.top < frame.top - 1 || box.bottom > frame.bottom + 1;
       return cut || taken.some((other) => meet(box, other)) || !taken.push(box);
     });
+    // A heat map has numbers in all its cells, or in none.
+    const cells = texts(plot, ".heatmap-label text");
+    if (cells.some((cell) => hidden.includes(cell))) hidden.push(...cells);
     for (const node of hidden) node.style.opacity = 0;
     return hidden;
   }
@@ -203,7 +254,7 @@ window.dtuFigures = (() => {
     await Plotly.react(plot, data, layout, config);
     if (!plot.paintsClouds) plot.on("plotly_afterplot", (plot.paintsClouds = () => paintClouds(plot)));
     paintClouds(plot);
-    for (let round = 0, changes; round < 5 && Object.keys((changes = corrections(plot, inner))).length; round++) {
+    for (let round = 0, changes; round < 8 && Object.keys((changes = corrections(plot, inner))).length; round++) {
       await Plotly.relayout(plot, changes);
     }
     return hideCollisions(plot);
@@ -219,10 +270,12 @@ window.dtuFigures = (() => {
   async function toSvg({ figures, title }, width, height) {
     const sheet = element("svg", { class: "main-svg" });
     sheet.append(element("rect", { width: "100%", height: "100%", fill: "white" }));
-    let top = title ? 26 : 0;
-    if (title) {
-      const size = Math.min(16, (16 * (width - 16)) / widthOf(`<b>${title}`, 16));
-      sheet.appendChild(element("text", { x: 8, y: 20, style: `font: bold ${size}px ${FONT}` })).textContent = title;
+    let top = 0;
+    // The title is plain text, so its own < must not be read as a tag.
+    for (const line of title ? lines(wrapped(`<b>${title.replaceAll("<", "\0")}`, 15, width - 16)) : []) {
+      const size = Math.min(15, (15 * (width - 16)) / widthOf(`<b>${line}`, 15));
+      const text = element("text", { x: 8, y: (top += 20) - 3, style: `font: bold ${size}px ${FONT}` });
+      sheet.appendChild(text).textContent = line.replace("<b>", "").replaceAll("\0", "<");
     }
     const wanted = figures.map(({ layout }) => layout.height ?? USUAL_HEIGHT);
     const stretch = height && (height - top) / wanted.reduce((sum, each) => sum + each);

@@ -80,7 +80,7 @@ def export_dialog() -> Component:
         ),
         muted(
             "A journal column is about 89 mm wide, and a page 180 mm. Text stays editable in SVG and PDF. "
-            "PDF opens the print dialog: choose Save as PDF there."
+            "If PDF opens the print dialog, choose Save as PDF there."
         ),
         row(
             button("SVG", "export-svg", symbol="download"),

@@ -33,10 +33,10 @@ def _effects(
 def _of_table(
     title: str, figure: go.Figure, caption: str, result: ResultFile, level: Level, thresholds: Thresholds
 ) -> Exhibit:
-    if result.table(level, thresholds.contrast)["p_value"].count() > MOST_POINTS or not has_tests(
-        result, thresholds.contrast
-    ):
-        caption += THINNED * (len(result.table(level)) > MOST_POINTS)
+    table = result.table(level, thresholds.contrast)
+    points = table["p_value"].count() if has_tests(result, thresholds.contrast) else len(table)
+    if points > MOST_POINTS:
+        caption += THINNED
     return Exhibit(title, figure, caption, f"tables/{level}.tsv", {"contrast": thresholds.contrast})
 
 
@@ -52,7 +52,9 @@ def _each_point(result: ResultFile, level: Level) -> str:
 
 def volcano(result: ResultFile, level: Level, thresholds: Thresholds, selected: np.ndarray | None = None) -> Exhibit:
     shown = _effects(result, level, thresholds, selected)
-    caption = _each_point(result, level) + " The dotted line marks the weakest hit." * bool(shown.hits.any())
+    caption = _each_point(result, level)
+    if shown.hits.any():
+        caption += " The dotted line marks the weakest hit."
     return _of_table(
         "Volcano plot",
         effects.volcano_figure(shown),

@@ -36,7 +36,8 @@ def variances(result: ResultFile, query: PlotQuery) -> list[Exhibit]:
     """Variance against the mean, and whichever of its other views the method allows."""
     table, found = plots.variance(result, query).assign(name=feature_names(result)), []
     between = f"Each point is a tested {result.noun}: its variance between replicates, after the design is fitted."
-    between += THINNED * int(table["p_value"].count() > MOST_POINTS)
+    if table["p_value"].count() > MOST_POINTS:
+        between += THINNED
     found.append(("Variance against mean", model_checks.variance_figure(table, "mean_count", result.of_usage), between))
     if result.of_usage:
         found.append(("Variance against usage", model_checks.variance_figure(table, "mean_usage", True), between))

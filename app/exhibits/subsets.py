@@ -3,7 +3,8 @@
 import plotly.graph_objects as go
 
 from app.exhibits.exhibit import Exhibit
-from app.figures.reliability import Measure, agreement_matrix, by_replicates, reads_or_replicates
+from app.figures.comparison import agreement_matrix
+from app.figures.reliability import Measure, by_replicates, reads_or_replicates
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.reliability.options import Findings
 

@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.parts import axis, broken, figure, line, rule, short
+from app.figures.parts import (
+    axis,
+    broken,
+    colour_scale,
+    figure,
+    label_axis,
+    line,
+    row_axis,
+    rule,
+    short_labels,
+)
 from app.figures.theme import ACCENT, FAINT, INK, PALETTE, SEQUENTIAL, SIGNIFICANT, escape, message_figure
 from dtu_engine.comparison.options import Agreement
 from dtu_engine.thresholds import CALL_LEVEL
@@ -25,6 +35,8 @@ EVENT_NAMES = {
 }
 MOST_INTERSECTIONS = 20
 _MOST_SETS = 15
+_MANY_RESULTS = 8
+"""From here on, the cells of a narrow matrix may have no room for their numbers."""
 _ABSENT = "#dde2e8"
 
 
@@ -36,12 +48,6 @@ def brief_names(names: Sequence[str]) -> list[str]:
     shared, comma, _ = os.path.commonprefix(family).rpartition(", ")  # noqa: RUF071 (text, not paths)
     brief = [name.removeprefix(shared + comma) for name in names] if len(family) > 1 else list(names)
     return brief if len(set(brief)) == len(names) else list(names)
-
-
-def _rows(labels: Sequence[str], **options: Any) -> dict[str, Any]:
-    """An axis with a labelled row for each, from the top down."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticks": "", "showline": False}
-    return ticks | {"range": [len(labels) - 0.5, -0.5], "showgrid": False} | options
 
 
 def upset(found: Agreement) -> go.Figure:
@@ -58,6 +64,8 @@ def upset(found: Agreement) -> go.Figure:
         "marker": {"color": [ACCENT if row.all() else INK for row in inside]},
         "texttemplate": "%{y:,}",
         "textposition": "outside",
+        "textfont": {"size": 10},
+        "constraintext": "none",
         "cliponaxis": False,
         "customdata": ["<br>".join(escape(brief[at]) for at in np.flatnonzero(row)) for row in inside],
         "hovertemplate": "Genes: %{y:,}, called by just<br>%{customdata}<extra></extra>",
@@ -65,20 +73,46 @@ def upset(found: Agreement) -> go.Figure:
 
     def dots(mask: np.ndarray, colour: str) -> dict[str, Any]:
         x, y = np.nonzero(mask)
-        return line(x.tolist(), y.tolist(), {}, mode="markers", marker={"color": colour, "size": 12}, yaxis="y2")
+        return line(x.tolist(), y.tolist(), {}, mode="markers", marker={"color": colour, "size": 10}, yaxis="y2")
 
     first, last = inside.argmax(axis=1), len(names) - 1 - inside[:, ::-1].argmax(axis=1)
     links = line(broken(places, places), broken(first, last), {"color": INK, "width": 2}, yaxis="y2")
-    labels = [f"{short(name, 36)} ({row.called or 0:,})" for name, row in zip(brief, found.results, strict=True)]
+    labels = [f"{name} ({row.called or 0:,})" for name, row in zip(short_labels(brief, 56), found.results, strict=True)]
     split = (matrix := 24 * len(names)) / (matrix + 220)
     return figure(
         [bars, dots(~inside, _ABSENT), links, dots(inside, INK)],
         xaxis={"visible": False, "range": [-0.6, max(len(shown), 8) - 0.4]},
         yaxis=axis("Genes", domain=[split + 0.03, 1]),
-        yaxis2=_rows(labels, domain=[0, split], automargin=True, zeroline=False),
+        yaxis2=row_axis(labels, domain=[0, split], automargin=True, zeroline=False),
         showlegend=False,
         height=matrix + 270,
         margin={"b": 16},
+    )
+
+
+def agreement_matrix(
+    names: Sequence[str], values: Sequence[Sequence[float | None]], what: str, digits: str = ".0%", **cells: Any
+) -> go.Figure:
+    """A heat map of a measure between 0 and 1 for each pair of results. `cells` may give them other words."""
+    labels = short_labels(names, 56)
+    usual = {
+        "type": "heatmap",
+        "z": values,
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 2,
+        "ygap": 2,
+        "colorscale": colour_scale(),
+        "showscale": len(names) >= _MANY_RESULTS,
+        "colorbar": {"title": {"text": what, "side": "right"}, "thickness": 12},
+        "hoverongaps": False,
+        "texttemplate": f"%{{z:{digits}}}",
+        "textfont": {"size": 12 if len(names) < _MANY_RESULTS else 9},
+        "customdata": [[f"{escape(first)} and {escape(second)}" for second in names] for first in names],
+        "hovertemplate": f"%{{customdata}}<br>{what}: %{{z:{digits}}}<extra></extra>",
+    }
+    return figure(
+        [usual | cells], xaxis=label_axis(labels), yaxis=row_axis(labels), height=max(300, 120 + 34 * len(names))
     )
 
 
@@ -105,7 +139,7 @@ def event_mix(found: Agreement) -> go.Figure:
         traces,
         barmode="stack",
         xaxis=axis("Share of the top genes", tickformat=".0%", range=[0, 1]),
-        yaxis=_rows([short(name, 36) for name in mixes]),
+        yaxis=row_axis(short_labels(mixes, 56)),
         showlegend=True,
         legend={"traceorder": "normal"},
         height=130 + 36 * len(mixes),
@@ -115,7 +149,7 @@ def event_mix(found: Agreement) -> go.Figure:
 def _set_labels(sets: pd.DataFrame) -> list[str]:
     """A set that is known by a number, as GO's are, goes by its description."""
     names = zip(sets["set_id"], sets["description"], strict=True)
-    return [short(words if words and re.search(r"\d{4}$", name) else name, 52) for name, words in names]
+    return short_labels((words if words and re.search(r"\d{4}$", name) else name for name, words in names), 72)
 
 
 def _evidence(p: Any) -> Any:
@@ -147,7 +181,7 @@ def best_sets(sets: pd.DataFrame) -> go.Figure:
     return figure(
         traces,
         xaxis=axis("Genes found over genes expected", rangemode="tozero"),
-        yaxis=_rows(_set_labels(sets), showgrid=True),
+        yaxis=row_axis(_set_labels(sets), showgrid=True),
         shapes=[rule("x", 1)],
         showlegend=True,
         height=120 + 25 * len(sets),
@@ -181,7 +215,7 @@ def sets_by_result(leading: pd.DataFrame, names: Sequence[str]) -> go.Figure:
         "zmax": float(np.clip(np.nanmax(evidence), 4, 10)),
         "xgap": 2,
         "ygap": 2,
-        "colorscale": [[at / (len(SEQUENTIAL) - 1), colour] for at, colour in enumerate(("#fff", *SEQUENTIAL[1:]))],
+        "colorscale": colour_scale(("#fff", *SEQUENTIAL[1:])),
         "colorbar": {"title": {"text": "\u2212log₁₀ p"}, "thickness": 12, "lenmode": "pixels", "len": 160},
         "text": np.where(q <= CALL_LEVEL, "●", "").tolist(),
         "texttemplate": "%{text}",
@@ -192,7 +226,7 @@ def sets_by_result(leading: pd.DataFrame, names: Sequence[str]) -> go.Figure:
         "hovertemplate": "%{customdata}<extra></extra>",
         "hoverongaps": False,
     }
-    across = _rows([short(name) for name in brief], side="top", range=[-0.5, len(brief) - 0.5])
+    across = label_axis(short_labels(brief, 56), side="top", range=[-0.5, len(brief) - 0.5])
     return figure(
-        [cells], xaxis=across, yaxis=_rows(labels), plot_bgcolor=_ABSENT, height=max(280, 130 + 22 * len(rows))
+        [cells], xaxis=across, yaxis=row_axis(labels), plot_bgcolor=_ABSENT, height=max(280, 130 + 22 * len(rows))
     )

@@ -20,6 +20,7 @@ from app.figures.parts import (
     padded,
     rule,
     short,
+    short_labels,
     single,
     spaced_labels,
     thinned,
@@ -59,7 +60,8 @@ def effect_title(column: str, contrast: Contrast) -> str:
     is_usage = column == "delta_usage"
     what = "Change in usage (% points)" if is_usage else "log<sub>2</sub> fold change"
     if contrast.reference is not None and contrast.tested is not None:
-        return f"{what}, {short(contrast.tested, 16)} {'−' if is_usage else '/'} {short(contrast.reference, 16)}"
+        tested, reference = short_labels([contrast.tested, contrast.reference], 24)
+        return f"{what}, {tested} {'−' if is_usage else '/'} {reference}"
     return f"Largest {what[0].lower()}{what[1:]}" if contrast.df > 1 else f"{what} with {short(contrast.name, 20)}"
 
 
@@ -218,7 +220,7 @@ def breakdown_figure(variance: pd.DataFrame, labels: list[str], of_usage: bool, 
         "Bootstraps" if bootstrapped else "Counting noise": (technical, FAINT),
         "Biological": (np.maximum(observed - technical, 0), ACCENT),
     }
-    rows, words = list(range(len(labels))), [short(label, 24) for label in labels]
+    rows, words = list(range(len(labels))), short_labels(labels, 24)
     bar = {"type": "bar", "orientation": "h", "y": rows, "hovertext": words, "hovertemplate": "%{hovertext}: %{x:.3~g}"}
     return figure(
         [

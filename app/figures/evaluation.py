@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.theme import FAINT, MUTED, PALETTE, SEQUENTIAL, escape, message_figure, new_figure
+from app.figures.comparison import agreement_matrix
+from app.figures.parts import axis, figure, row_axis
+from app.figures.theme import FAINT, MUTED, PALETTE, escape, message_figure
 from dtu_engine.evaluation.options import NAME_SEPARATOR, OVERALL
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "pentagon", "hexagram", "bowtie")
@@ -24,6 +26,8 @@ _LEGEND = {
     "itemdoubleclick": False,
 }
 _FACETS_PER_ROW = 3
+_BETWEEN = 125
+"""Pixels between rows of facets, for an axis and a heading."""
 
 
 @dataclass(frozen=True)
@@ -89,19 +93,22 @@ def _with_legend(traces: list[dict[str, Any]], looks: Looks, **layout: Any) -> g
         | {"legendgroup": title, "legendgrouptitle": {"text": title, "font": {"color": MUTED}}}
         for title, label, look, mode in looks.legend
     ]
-    figure = new_figure(legend=_LEGEND, showlegend=True, **layout)
-    return figure.add_traces([trace | {"showlegend": False} for trace in traces] + keys)
+    return figure([trace | {"showlegend": False} for trace in traces] + keys, legend=_LEGEND, showlegend=True, **layout)
 
 
 def _facets(
-    table: pd.DataFrame, x: dict[str, Any], y: dict[str, Any]
+    table: pd.DataFrame, x: dict[str, Any], y: dict[str, Any], pixels: int | None = None
 ) -> tuple[dict[str, dict[str, str]], dict[str, Any]]:
-    """For each stratum of the table the names of its axes, and the layout that arranges them with shared ranges."""
+    """For each stratum of the table the names of its axes, and the layout that arranges them with shared ranges.
+
+    `pixels` is the height of each.
+    """
     strata = list(table["stratum"].unique())
     across = len(strata) if len(strata) <= _FACETS_PER_ROW else 2 if len(strata) == 4 else _FACETS_PER_ROW
     down = math.ceil(len(strata) / across)
-    height = 480 if len(strata) == 1 else 80 + 330 * down
-    gap = 110 / height
+    pixels = pixels or (390 if len(strata) == 1 else 260)
+    inner = down * (pixels + _BETWEEN) - _BETWEEN
+    height, gap = inner + 100, _BETWEEN / inner
     axes, layout, titles = {}, dict[str, Any](height=height), []
     for number, stratum in enumerate(strata):
         row, column = divmod(number, across)
@@ -113,7 +120,7 @@ def _facets(
         layout[f"xaxis{suffix}"] = x | own_x | ({"matches": "x"} if number else {})
         layout[f"yaxis{suffix}"] = y | own_y | ({"matches": "y"} if number else {})
         if column:
-            layout[f"yaxis{suffix}"] |= {"title": None, "showticklabels": False}
+            layout[f"yaxis{suffix}"] |= {"title": {}, "showticklabels": False}
         if len(strata) > 1 or stratum != OVERALL:
             place = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "x": 0.5, "y": 1, "yanchor": "bottom"}
             split, _, level = stratum.partition(":")
@@ -149,12 +156,12 @@ def fdr_tpr(summary: pd.DataFrame, curves: pd.DataFrame | None, looks: Looks) ->
     right = min(1.0, max(summary["fdr"].max(), summary["threshold"].max()) * 1.15 + 0.02)
     axes, layout = _facets(
         summary,
-        {"title": "Observed FDR", "range": [-0.03 * right, right * 1.02]},
-        {"title": "TPR", "range": [-0.03, 1.03]},
+        axis("Observed FDR", range=[-0.03 * right, right * 1.02]),
+        axis("TPR", range=[-0.03, 1.03]),
     )
     traces = []
     for (_, stratum), rows in curves.groupby(["method", "stratum"], sort=False) if curves is not None else ():
-        faint = {"opacity": 0.55, "hoverinfo": "skip", "hovertemplate": None}
+        faint = {"opacity": 0.55, "hoverinfo": "skip"}
         traces.append(_curve(rows, "fdr", "tpr", looks, "", 1.2) | axes[stratum] | faint)
     for (method, stratum), rows in summary.dropna(subset="fdr").groupby(["method", "stratum"], sort=False):
         look = looks.methods[method]
@@ -170,7 +177,7 @@ def fdr_tpr(summary: pd.DataFrame, curves: pd.DataFrame | None, looks: Looks) ->
             "hovertemplate": "<b>%{fullData.name}</b><br>%{text}<br>FDR %{x:.3f}, TPR %{y:.3f}<extra></extra>",
         }
         traces.append(
-            points | axes[stratum] | _style(look, color=fill, size=10, line={"color": look.colour, "width": 2})
+            points | axes[stratum] | _style(look, color=fill.tolist(), size=10, line={"color": look.colour, "width": 2})
         )
     shapes = [_line(own, (at, at), (-1, 2)) for own in axes.values() for at in summary["threshold"].unique()]
     return _with_legend(traces, looks, shapes=shapes, **layout)
@@ -180,7 +187,7 @@ def roc(curves: pd.DataFrame, looks: Looks) -> go.Figure:
     """A curve ends where its method's tested genes do."""
     if curves.empty or curves["tpr"].isna().all():
         return message_figure("An ROC curve needs genes that change and genes that do not.")
-    x, y = {"title": "False positive rate", "range": [-0.02, 1]}, {"title": "TPR", "range": [0, 1.02]}
+    x, y = axis("False positive rate", range=[-0.02, 1]), axis("TPR", range=[0, 1.02])
     axes, layout = _facets(curves, x, y)
     traces = [
         _curve(rows, "fpr", "tpr", looks, "FPR %{x:.3f}, TPR %{y:.3f}") | axes[stratum]
@@ -195,8 +202,8 @@ def false_discoveries(curves: pd.DataFrame, looks: Looks) -> go.Figure:
         return message_figure("No gene was tested.")
     top = max(20, 1.2 * curves["tp"].max())
     highest = max(5, curves.loc[curves["called"] <= top, "fp"].to_numpy().max(initial=0))
-    x = {"title": "Top-ranked genes", "range": [0, top]}
-    axes, layout = _facets(curves, x, {"title": "False positives", "range": [-0.02 * highest, 1.05 * highest]})
+    x = axis("Top-ranked genes", range=[0, top])
+    axes, layout = _facets(curves, x, axis("False positives", range=[-0.02 * highest, 1.05 * highest]))
     traces = [
         _curve(rows, "called", "fp", looks, "%{y:,} false among the top %{x:,}") | axes[stratum]
         for (_, stratum), rows in curves.groupby(["method", "stratum"], sort=False)
@@ -210,46 +217,39 @@ def type_one_error(summary: pd.DataFrame, looks: Looks) -> go.Figure:
     if summary.empty:
         return message_figure("The type I error needs p-values.")
     threshold, methods = summary["threshold"].iloc[0], list(summary["method"].unique())
-    x = {"title": f"Share of unchanged genes with p ≤ {threshold:g}", "rangemode": "tozero"}
-    ticks = {"tickvals": list(range(len(methods))), "ticktext": [looks.names[name] for name in methods]}
-    axes, layout = _facets(summary, x, ticks | {"range": [len(methods) - 0.5, -0.5]})
-    rows_of_facets = len({tuple(layout[key]["domain"]) for key in layout if key.startswith("yaxis")})
-    figure = new_figure(**layout | {"height": rows_of_facets * (120 + 24 * len(methods))}, showlegend=False)
-    for stratum, rows in summary.groupby("stratum", sort=False):
-        figure.add_bar(
-            x=rows["type1_error"].tolist(),
-            y=[methods.index(name) for name in rows["method"]],
-            orientation="h",
-            name=escape(stratum),
-            marker_color=[looks.methods[name].colour for name in rows["method"]],
-            hovertemplate="%{x:.4f}<extra></extra>",
-            **axes[stratum],
-        )
-        figure.add_shape(_line(axes[stratum], (threshold, threshold), (-0.5, len(methods) - 0.5)) | {"layer": "above"})
-    return figure
+    x = axis(f"Share of unchanged genes with p\u00a0≤\u00a0{threshold:g}", rangemode="tozero")
+    axes, layout = _facets(summary, x, row_axis([looks.names[name] for name in methods]), 24 * len(methods))
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "x": rows["type1_error"].tolist(),
+            "y": [methods.index(name) for name in rows["method"]],
+            "name": escape(stratum),
+            "marker": {"color": [looks.methods[name].colour for name in rows["method"]]},
+            "hovertemplate": "%{x:.4f}<extra></extra>",
+        }
+        | axes[stratum]
+        for stratum, rows in summary.groupby("stratum", sort=False)
+    ]
+    ends = (threshold, threshold), (-0.5, len(methods) - 0.5)
+    shapes = [_line(own, *ends) | {"layer": "above"} for own in axes.values()]
+    return figure(traces, shapes=shapes, showlegend=False, **layout)
 
 
 def overlap(pairs: pd.DataFrame) -> go.Figure:
     """The calls that each pair of methods shares, coloured by their Jaccard index."""
-    names = [escape(name) for name in pairs["method"].unique()]
+    names = pairs["method"].unique().tolist()
     both, false, jaccard = (
-        pairs[name].to_numpy().reshape(len(names), -1) for name in ("both", "both_false", "jaccard")
+        pairs[name].to_numpy().reshape(len(names), -1).tolist() for name in ("both", "both_false", "jaccard")
     )
-    cells = go.Heatmap(
-        x=names,
-        y=names,
-        z=jaccard.round(3).tolist(),
-        text=both.tolist(),
-        customdata=false.tolist(),
+    return agreement_matrix(
+        names,
+        jaccard,
+        "Jaccard",
+        text=both,
         texttemplate="%{text:,}",
-        textfont={"size": 12 if len(names) < 14 else 9},
-        zmin=0,
-        zmax=1,
-        xgap=1,
-        ygap=1,
-        colorscale=SEQUENTIAL,
-        colorbar={"title": "Jaccard", "thickness": 12},
-        hovertemplate="%{y}<br>%{x}<br>%{text:,} shared calls, %{customdata:,} of them false<extra></extra>",
+        hovertext=[[f"{number:,}" for number in row] for row in false],
+        hovertemplate="%{customdata}<br>%{text:,} shared calls, %{hovertext} of them false<extra></extra>",
+        showscale=True,
     )
-    y = {"autorange": "reversed", "showgrid": False, "type": "category"}
-    return new_figure(height=max(360, 260 + 26 * len(names)), xaxis={"type": "category"}, yaxis=y).add_trace(cells)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.parts import axis, capital, figure, line
+from app.figures.parts import axis, capital, figure, line, row_axis
 from app.figures.theme import DIVERGING, FAINT, INK, MUTED, SIGNIFICANT, escape
 from dtu_engine.views.structures import EVENT_NAMES
 
@@ -25,15 +25,28 @@ def counts_by_type(counts: pd.DataFrame) -> go.Figure:
     if not counts[["up", "down"]].any(axis=None):
         bars = [("called", "Hits", SIGNIFICANT, 1)]
     traces = [
-        {"type": "bar", "orientation": "h", "y": names, "x": (sign * counts[column]).tolist(), "name": name}
+        {
+            "type": "bar",
+            "orientation": "h",
+            "y": list(range(len(names))),
+            "x": (sign * counts[column]).tolist(),
+            "name": name,
+        }
         | {"text": [f"{number:,}" if number else "" for number in counts[column]], "textposition": "outside"}
         | {"cliponaxis": False, "marker": {"color": colour}, "hovertemplate": "%{y}: %{text}"}
         for column, name, colour, sign in bars
     ]
     reach = 1.15 * max(counts[[column for column, *_ in bars]].max(axis=None), 1)
     hits = axis("Hits", range=[-reach * (len(bars) > 1), reach], showticklabels=False, ticks="")
-    rows = {"autorange": "reversed", "showgrid": False}
-    return figure(traces, barmode="overlay", xaxis=hits, yaxis=rows, showlegend=len(bars) > 1, height=300)
+    return figure(
+        traces,
+        barmode="overlay",
+        xaxis=hits,
+        yaxis=row_axis(names),
+        showlegend=len(bars) > 1,
+        height=300,
+        meta={"labelled_bars": True},
+    )
 
 
 def event_diagram(event: Mapping[str, Any]) -> go.Figure:

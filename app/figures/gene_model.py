@@ -7,10 +7,23 @@ import numpy as np
 import plotly.graph_objects as go
 
 from app.figures.gene_axis import GenomicAxis
-from app.figures.parts import Trace, broken, capital, directions, figure, line, short, single
+from app.figures.parts import (
+    Trace,
+    broken,
+    capital,
+    directions,
+    figure,
+    line,
+    remark,
+    short,
+    short_labels,
+    short_names,
+    single,
+)
 from app.figures.protein import domain_colours
 from app.figures.sashimi import NOVEL_DASH, novel_flanks, sashimi_track, shown_junctions
 from app.figures.theme import FAINT, INK, MUTED, SIGNIFICANT, escape, group_colours, message_figure, translucent
+from dtu_engine.errors import counted
 from dtu_engine.views.gene import Gene, Isoform
 from dtu_engine.views.sashimi import Sashimi
 from dtu_engine.views.sentences import percent, place, q_text, switched_isoforms
@@ -23,7 +36,7 @@ _DIFFERENCE = translucent(SIGNIFICANT, 0.12)
 _MOST_TRACKS = 6
 _MOST_NAMED = 6
 """Domains in the legend; the figure of the proteins names them all."""
-_GAP, _TOP, _BOTTOM = 12, 34, 52
+_GAP, _TOP, _BOTTOM, _HEADING = 12, 34, 52, 16
 
 
 @dataclass
@@ -35,6 +48,8 @@ class _Track:
     yaxis: dict[str, Any]
     traces: list[Trace]
     annotations: list[dict[str, Any]] = field(default_factory=list)
+    heading: int = 0
+    """Pixels that are kept free above it."""
 
 
 def gene_figure(gene: Gene, sashimi: Sashimi | None = None, *, true_scale: bool = False) -> go.Figure:
@@ -55,9 +70,10 @@ def gene_figure(gene: Gene, sashimi: Sashimi | None = None, *, true_scale: bool 
         tracks += [_effect_track(gene, axis, colours), _bin_track(gene, axis, colours)]
     if gene.drawn_isoforms:
         tracks.append(_isoform_track(gene, axis, colours))
-    height = sum(track.pixels for track in tracks) + _GAP * (len(tracks) - 1)
+    height = sum(track.heading + track.pixels for track in tracks) + _GAP * (len(tracks) - 1)
     yaxes, top = {}, height
     for track in tracks:
+        top -= track.heading
         domain = [max(top - track.pixels, 0) / height, top / height]
         common = {"domain": domain, "anchor": "x", "fixedrange": True, "showgrid": False}
         yaxes[track.name.replace("y", "yaxis")] = common | track.yaxis
@@ -65,7 +81,6 @@ def gene_figure(gene: Gene, sashimi: Sashimi | None = None, *, true_scale: bool 
     if gene.kind == "transcript" and gene.drawn_isoforms:
         yaxes["yaxis4"] = _isoform_results(gene, yaxes["yaxis"])
         legend.append(line([None], [None], {}, yaxis="y4"))  # Plotly draws no axis that has no trace.
-    longest_group = max(map(len, sashimi.groups)) if sashimi else 0
     xaxis = {
         "title": {"text": _axis_title(gene, axis), "font": {"size": 13}},
         "range": [-0.008 * axis.length, 1.008 * axis.length],
@@ -80,7 +95,7 @@ def gene_figure(gene: Gene, sashimi: Sashimi | None = None, *, true_scale: bool 
         annotations=[note for track in tracks for note in track.annotations],
         shapes=_bands(gene, axis, colours),
         height=height + _TOP + _BOTTOM,
-        margin={"l": max(122 if sashimi else 100, 50 + 7.5 * min(longest_group, 18)), "r": 24, "t": _TOP, "b": _BOTTOM},
+        margin={"l": 100, "r": 24, "t": _TOP, "b": _BOTTOM},
         barmode="overlay",
         showlegend=True,
         legend={
@@ -136,7 +151,8 @@ def feature_colours(gene: Gene) -> tuple[list[str], list[Trace]]:
     ]
     if gene.kind != "transcript" and any(isoform.dropped for isoform in gene.drawn_isoforms):
         shown = [*(entry for entry in shown if entry != untested), ("Not tested, or prefiltered", _PALE)]
-    shown += [("Where the switched isoforms differ", _DIFFERENCE)] * bool(_differing_spans(gene))
+    if _differing_spans(gene):
+        shown.append(("Where the switched isoforms differ", _DIFFERENCE))
     key = {"type": "scatter", "mode": "markers", "x": [None], "y": [None], "hoverinfo": "skip"}
     key["yaxis"] = "y" if gene.drawn_isoforms else "y2"
     legend = [
@@ -146,7 +162,7 @@ def feature_colours(gene: Gene) -> tuple[list[str], list[Trace]]:
 
 
 def _coverage_tracks(gene: Gene, sashimi: Sashimi, axis: GenomicAxis) -> list[_Track]:
-    groups, colours = sashimi.groups, group_colours(sashimi.groups)
+    groups, colours, names = sashimi.groups, group_colours(sashimi.groups), short_labels(sashimi.groups, 36)
     compared = [groups.index(group) for group in (gene.contrast.reference, gene.contrast.tested) if group]
     junctions, sizes = shown_junctions(sashimi), np.bincount(gene.design.group_index)
     tracks: list[_Track] = []
@@ -155,10 +171,10 @@ def _coverage_tracks(gene: Gene, sashimi: Sashimi, axis: GenomicAxis) -> list[_T
     for group in sorted(list(dict.fromkeys([*compared, *range(len(groups))]))[:_MOST_TRACKS]):
         name, colour = f"y{5 + len(tracks)}", colours[groups[group]]
         traces, labels, yaxis = sashimi_track(sashimi, group, junctions, axis, colour, name, depth)
-        title = _row_title(f"<b>{short(groups[group], 18)}</b><br>depth, n = {sizes[group]}", name, 40)
-        tracks.append(
-            _Track(name, 132 if len(groups) <= 3 else 104, yaxis | {"tickfont": {"size": 11}}, traces, [*labels, title])
-        )
+        heading = _row_title(f"<b>{names[group]}</b>, {counted(sizes[group], 'sample')}", name, 0)
+        labels += [_row_title("Depth", name, 40), heading | {"xanchor": "left", "y": 1, "yanchor": "bottom"}]
+        pixels = 124 if len(groups) <= 3 else 96
+        tracks.append(_Track(name, pixels, yaxis | {"tickfont": {"size": 11}}, traces, labels, _HEADING))
     return tracks
 
 
@@ -336,10 +352,10 @@ def _isoform_hover(isoform: Isoform) -> str:
     coding = f"coding region {structure.coding_length:,} nt" if structure.cds else "no known coding region"
     remarks = [
         isoform.biotype.replace("_", " "),
-        "likely NMD target" * structure.likely_nmd,
-        "5′ end incomplete" * structure.incomplete_start,
-        "3′ end incomplete" * structure.incomplete_end,
-        "prefiltered" * isoform.dropped,
+        "likely NMD target" if structure.likely_nmd else "",
+        "5′ end incomplete" if structure.incomplete_start else "",
+        "3′ end incomplete" if structure.incomplete_end else "",
+        "prefiltered" if isoform.dropped else "",
     ]
     lines = [
         isoform.id,
@@ -377,11 +393,12 @@ def _isoform_track(gene: Gene, axis: GenomicAxis, feature_colours: list[str]) ->
             line(broken(left[alike], right[alike]), broken(rows[alike], rows[alike]), {"color": colour, "width": 1})
         )
     traces += _domain_boxes(gene, axis)
+    names = short_names((isoform.name for isoform in isoforms), 22)
     pitch = 24 if len(rows) <= 12 else 17 if len(rows) <= 30 else 13
     labels = [
-        f"<span style='color:{'#8793a0' if isoform.dropped else INK}'>{short(isoform.name, 22)}</span>"
-        + (f" <span style='color:{MUTED};font-size:9px'>NMD</span>" if isoform.structure.likely_nmd else "")
-        + (f" <span style='color:{MUTED};font-size:9px'>part</span>" if isoform.structure.incomplete else "")
+        f"<span style='color:{'#8793a0' if isoform.dropped else INK}'>{names[isoform.name]}</span>"
+        + (remark("NMD") if isoform.structure.likely_nmd else "")
+        + (remark("part") if isoform.structure.incomplete else "")
         for isoform in isoforms
     ]
     yaxis = {

@@ -6,7 +6,18 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.parts import Trace, axis, broken, capital, figure, line, short, single
+from app.figures.parts import (
+    Trace,
+    axis,
+    broken,
+    capital,
+    figure,
+    group_looks,
+    line,
+    short,
+    short_labels,
+    single,
+)
 from app.figures.theme import FAINT, INK, MUTED, SIGNIFICANT, escape, group_colours, message_figure, translucent
 from dtu_engine.views.gene import Gene
 from dtu_engine.views.sentences import percent, q_text
@@ -104,12 +115,12 @@ def features_figure(gene: Gene, features: list[int], measure: Measure = "usage")
     crowded = values.size > MOST_POINTS
     size = float(np.clip(80 / np.sqrt(values.size), 3.5, 8))
     traces, labels = [], [gene.feature_labels[at] for at in features]
-    for group, (name, colour) in enumerate(group_colours(groups).items()):
+    for group, (name, colour) in enumerate(group_looks(groups)):
         own, middle = index == group, places[:, 0] + centres[group]
         marks: Trace = {
             "type": "scatter",
             "mode": "markers",
-            "name": short(name),
+            "name": name,
             "legendgroup": str(group),
             "hoverinfo": "text",
         }
@@ -124,7 +135,7 @@ def features_figure(gene: Gene, features: list[int], measure: Measure = "usage")
                 )
             )
             marks |= {"x": single(middle), "y": single(scale(means[:, group])), "customdata": features}
-            marks["hovertext"] = _hover(labels, [f"mean of {name}"], means[:, [group]], measure)
+            marks["hovertext"] = _hover(labels, [f"mean of {groups[group]}"], means[:, [group]], measure)
         else:
             level = scale(means[:, group])
             bars = broken(middle - 0.45 * slot, middle + 0.45 * slot), broken(level, level)
@@ -169,14 +180,14 @@ def features_figure(gene: Gene, features: list[int], measure: Measure = "usage")
             band | {"x0": at - 0.48, "x1": at + 0.48, "fillcolor": translucent(SIGNIFICANT, 0.09)} for at in shaded
         ],
         annotations=notes,
-        legend={"y": 1.08 if notes else 1.01},
+        legend={"y": 1.08 if notes else 1.01, "tracegroupgap": 0},
         height=380,
     )
 
 
 def _hover(features: list[str], samples: list[str], values: np.ndarray, measure: Measure) -> list[str]:
     show = percent if measure == "usage" else "{:,.1f}".format
-    names = [short(sample, 40) for sample in samples]
+    names = short_labels(samples, 40)
     return [
         f"<b>{feature}</b><br>{sample}: {show(value)}"
         for feature, row in zip((short(label, 40) for label in features), values.tolist(), strict=True)
@@ -190,7 +201,8 @@ def _feature_axis(gene: Gene, labels: list[str], hits: np.ndarray) -> dict[str, 
     for at in [*hits.tolist(), *range(0, len(labels), step)]:
         if all(abs(at - other) >= step for other in ticks):
             ticks.append(at)
-    words = [f"<b>{short(labels[at], 22)}</b>" if at in hits else short(labels[at], 22) for at in sorted(ticks)]
+    names = short_labels(labels, 22)
+    words = [f"<b>{names[at]}</b>" if at in hits else names[at] for at in sorted(ticks)]
     order = ", in genomic order" if gene.spans else ""
     room = 0.6 + max(4 - len(labels), 0) / 4
     layout = {"range": [-room, len(labels) - 1 + room], "tickfont": {"size": 11 if len(ticks) > 12 else 12}}
@@ -217,7 +229,8 @@ def _sample_places(gene: Gene) -> tuple[np.ndarray, dict[str, Any]]:
     if curve := gene.contrast.curve:
         return design.samples[curve.column].to_numpy(), axis(short(curve.column))
     cuts = len(design.grouping.columns) - 1
-    words = ["<br>".join(short(part, 18) for part in name.split(", ", cuts)) for name in design.groups]
+    factors = zip(*(name.split(", ", cuts) for name in design.groups), strict=False)
+    words = list(map("<br>".join, zip(*(short_labels(levels, 22) for levels in factors), strict=True)))
     ticks = {"tickvals": list(range(len(words))), "ticktext": words, "range": [-0.6, len(words) - 0.4]}
     return design.group_index + 0.24 * _spread(gene), ticks | {"fixedrange": True}
 
@@ -243,7 +256,9 @@ def _courses_figure(gene: Gene, features: list[int], measure: Measure) -> go.Fig
     shown = most_changed(gene, features)
     values, title = (gene.usage, usage_title(gene)) if measure == "usage" else (gene.normalised, "Normalised count")
     q_values = gene.features["q_value"].to_numpy()
-    panels = [_Panel(short(gene.feature_labels[at], 26), q_values[at], title, values[at], feature=at) for at in shown]
+    panels = [
+        _Panel(short_labels(gene.feature_labels, 26)[at], q_values[at], title, values[at], feature=at) for at in shown
+    ]
     return _panels_figure(gene, panels)
 
 
@@ -277,7 +292,7 @@ def summary_figure(gene: Gene) -> go.Figure:
 
 
 def _name(gene: Gene, feature: int) -> str:
-    name = short(gene.feature_labels[feature], 26)
+    name = short_labels(gene.feature_labels, 26)[feature]
     return f"{capital(gene.noun)} {name}" if len(name) <= 5 else name
 
 
@@ -326,7 +341,7 @@ def _panel(
         means = gene.group_means(values)
         middle = np.arange(len(means))
         traces.append(line(broken(middle - 0.32, middle + 0.32), broken(means, means), {"color": INK, "width": 1.5}))
-    for group, (name, colour) in enumerate(group_colours(gene.design.groups).items()):
+    for group, (name, colour) in enumerate(group_looks(gene.design.groups)):
         own = gene.design.group_index == group
         marker = {"color": colour, "size": 9 if len(x) <= 30 else 6, "line": {"color": "white", "width": 0.7}}
         marks: Trace = {
@@ -336,7 +351,7 @@ def _panel(
             "y": single(values[own]),
             "marker": marker,
         }
-        marks |= {"name": short(name), "showlegend": legend, "text": [escape(sample) for sample in samples[own]]}
+        marks |= {"name": name, "showlegend": legend, "text": [escape(sample) for sample in samples[own]]}
         marks |= {
             "hovertemplate": f"%{{text}}: %{{y:{'.2%' if is_share else ',.1f'}}}<extra></extra>",
             "cliponaxis": False,
@@ -357,13 +372,13 @@ def bootstrap_figure(gene: Gene, feature: int) -> go.Figure:
     values, error = gene.normalised[feature], gene.normalised_error[feature]
     order = np.argsort(gene.design.group_index, kind="stable")
     places, traces = np.argsort(order), []
-    for group, (name, colour) in enumerate(group_colours(gene.design.groups).items()):
+    for group, (name, colour) in enumerate(group_looks(gene.design.groups)):
         own = gene.design.group_index == group
         steps = {"lowerfence": -_Z_95, "q1": -_Z_50, "median": 0, "q3": _Z_50, "upperfence": _Z_95}
         box = {key: np.maximum(values[own] + z * error[own], 0).round(2).tolist() for key, z in steps.items()}
         look = {"line": {"color": colour, "width": 1.3}, "fillcolor": translucent(colour, 0.35), "width": 0.6}
-        traces.append({"type": "box", "name": short(name), "x": places[own].tolist(), **box, **look})
-    names = [short(sample, 20) for sample in gene.design.samples.index[order]]
+        traces.append({"type": "box", "name": name, "x": places[own].tolist(), **box, **look})
+    names = short_labels(gene.design.samples.index[order], 20)
     ticks = {"tickvals": list(range(len(names))), "ticktext": names, "showticklabels": len(names) <= 50}
     title = f"{short(gene.feature_labels[feature])}<br>normalised count"
     return figure(

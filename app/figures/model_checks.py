@@ -6,7 +6,20 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.parts import GUIDE, LOG_AXIS, Trace, axis, capital, figure, line, rule, short, single, thinned
+from app.figures.parts import (
+    GUIDE,
+    LOG_AXIS,
+    Trace,
+    axis,
+    capital,
+    figure,
+    label_axis,
+    line,
+    rule,
+    short_labels,
+    single,
+    thinned,
+)
 from app.figures.theme import ACCENT, FAINT, INK, MOST_LABELS, MUTED, SEQUENTIAL, SIGNIFICANT, escape, message_figure
 from dtu_engine.views.outcomes import FATES, running_median
 
@@ -103,7 +116,7 @@ def qq_figure(points: pd.DataFrame) -> go.Figure:
         ],
         xaxis=axis("Expected −log<sub>10</sub> p-value", rangemode="tozero"),
         yaxis=axis(
-            "Observed −log<sub>10</sub> p-value" + " (▲ off the scale)" * bool(observed[0] > ceiling),
+            "Observed −log<sub>10</sub> p-value" + (" (▲ off the scale)" if observed[0] > ceiling else ""),
             rangemode="tozero",
         ),
         height=360,
@@ -191,7 +204,7 @@ def design_figure(matrix: pd.DataFrame) -> go.Figure:
     values = matrix.to_numpy()
     low = np.minimum(values.min(axis=0), 0)
     shades = (values - low) / np.maximum(values.max(axis=0) - low, 1e-12)
-    rows, columns = ([short(name, 26) for name in names] for names in (matrix.index, matrix.columns))
+    rows, columns = (short_labels(names, 26) for names in (matrix.index, matrix.columns))
     cells = {"type": "heatmap", "z": single(shades), "zmin": 0, "zmax": 1, "showscale": False, "xgap": 2}
     cells["ygap"] = int(len(rows) <= MOST_LABELS)
     cells |= {"colorscale": [[0, SEQUENTIAL[0]], [1, SEQUENTIAL[3]]], "hoverinfo": "text"}
@@ -216,10 +229,3 @@ def design_figure(matrix: pd.DataFrame) -> go.Figure:
 
 def row_pixels(rows: int) -> int:
     return 22 if rows <= 16 else 16 if rows <= 40 else 11
-
-
-def label_axis(labels: list[str], **options: Any) -> dict[str, Any]:
-    """An axis of cells 0, 1, 2... under labels that are already escaped. Positions keep equal labels apart."""
-    size = 12 if len(labels) <= 16 else 11 if len(labels) <= 40 else 9
-    plain = {"ticks": "", "showline": False, "showgrid": False, "tickfont": {"size": size}, "ticklabelstandoff": 4}
-    return plain | {"tickvals": list(range(len(labels))), "ticktext": labels} | options

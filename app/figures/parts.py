@@ -1,12 +1,13 @@
 """Small pieces that the explorer's figures share."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from app.figures.theme import DIVERGING, INK, MUTED, SIGNIFICANT, escape, group_colours
+from app.figures.theme import DIVERGING, INK, MUTED, SEQUENTIAL, SIGNIFICANT, escape, group_colours
 from dtu_engine.design.model import Contrast, Design
 
 Trace = dict[str, Any]
@@ -14,6 +15,10 @@ Trace = dict[str, Any]
 LOG_AXIS = {"type": "log", "exponentformat": "power", "dtick": 1, "tickfont": {"size": 11}}
 GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
 _GRID = 70
+_WORD = re.compile(r"[^\W_]+")
+_LEGEND_LETTERS = 40
+_LEAST_LETTERS = 5
+"""A name is not cut down to a mere number."""
 MOST_POINTS = 6000
 """Up to here every point is drawn. Figures are vector graphics throughout, so that exports are too."""
 
@@ -35,6 +40,65 @@ def single(values: Any) -> np.ndarray:
 def short(text: str, most: int = 28) -> str:
     """Users' text for a label: cut in the middle, where IDs differ least, and escaped."""
     return escape(text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}")
+
+
+def short_names(names: Iterable[str], most: int = 28) -> dict[str, str]:
+    """An escaped label for each name, and no two alike. Long names first lose the words that all end or start with."""
+    names = list(dict.fromkeys(names))
+    longest = max(map(len, names), default=0)
+    excess = longest - most
+    start, end = 0, 0
+    if excess > 0 and len(names) > 1:
+        words = list(_WORD.finditer(first := names[0]))
+        room = min(map(len, names)) - 1
+        for word in words[:0:-1]:
+            cut = len(first) - word.start() + 1
+            if end > excess or cut > room or not all(name.endswith(first[-cut:]) for name in names):
+                break
+            end = cut
+        for word in words[1:]:
+            cut = word.start()
+            is_bare = longest - end - cut < _LEAST_LETTERS
+            if end > excess or cut + end > room or is_bare or not all(name.startswith(first[:cut]) for name in names):
+                break
+            start = cut
+    before, after = ("…" if cut else "" for cut in (start, end))
+    kept = [f"{before}{name[start : len(name) - end]}{after}" for name in names]
+    labels = [short(name, most) for name in kept]
+    return dict(zip(names, labels if len(set(labels)) == len(names) else map(escape, kept), strict=True))
+
+
+def short_labels(names: Iterable[str], most: int = 28) -> list[str]:
+    """`short_names` in the order given."""
+    names = list(names)
+    labels = short_names(names, most)
+    return [labels[name] for name in names]
+
+
+def remark(text: str) -> str:
+    """Small print after a name."""
+    return f" <span style='color:{MUTED};font-size:9px'>{text}</span>"
+
+
+def group_looks(groups: Sequence[str]) -> list[tuple[str, str]]:
+    """Each group's legend label and colour."""
+    return list(zip(short_labels(groups, _LEGEND_LETTERS), group_colours(groups).values(), strict=True))
+
+
+def label_axis(labels: Sequence[str], **options: Any) -> dict[str, Any]:
+    """An axis of cells 0, 1, 2... under labels that are already escaped. Positions keep equal labels apart."""
+    size = 12 if len(labels) <= 16 else 11 if len(labels) <= 40 else 9
+    plain = {"ticks": "", "showline": False, "showgrid": False, "tickfont": {"size": size}, "ticklabelstandoff": 4}
+    return plain | {"tickvals": list(range(len(labels))), "ticktext": list(labels)} | options
+
+
+def row_axis(labels: Sequence[str], **options: Any) -> dict[str, Any]:
+    """A `label_axis` from the top down."""
+    return label_axis(labels, range=[len(labels) - 0.5, -0.5]) | options
+
+
+def colour_scale(colours: Sequence[str] = SEQUENTIAL) -> list[list[Any]]:
+    return [[at / (len(colours) - 1), colour] for at, colour in enumerate(colours)]
 
 
 def capital(text: str) -> str:
@@ -63,8 +127,9 @@ def rule(orientation: str, at: float) -> dict[str, Any]:
 def directions(design: Design, contrast: Contrast) -> list[tuple[str, str]]:
     """The legend label and colour of a fall and of a rise. Each takes the colour of the group that has more."""
     if contrast.reference is not None and contrast.tested is not None:
-        colours = group_colours(design.focused(contrast).groups)
-        return [(f"Higher in {short(group)}", colours[group]) for group in (contrast.reference, contrast.tested)]
+        groups = design.focused(contrast).groups
+        looks = [group_looks(groups)[groups.index(group)] for group in (contrast.reference, contrast.tested)]
+        return [(f"Higher in {label}", colour) for label, colour in looks]
     if contrast.df > 1:
         return [("Significant", SIGNIFICANT)] * 2
     return [("Negative effect", DIVERGING[0]), ("Positive effect", DIVERGING[-1])]
@@ -104,8 +169,8 @@ def spaced_labels(
     across, up = (x - left) / (right - left) * width, (y - bottom) / (top - bottom) * height
     boxes: list[tuple[float, float, float]] = []
     notes: list[dict[str, Any]] = []
-    for at, text in labels.items():
-        size = 6.8 * min(len(text), 24) + 8
+    for at, text in zip(labels, short_labels(labels.values(), 24), strict=True):
+        size = 6.8 * len(text) + 8
         level_with = across[np.abs(up - up[at]) < 8]
         for side in (1, -1) if across[at] > width / 2 else (-1, 1):
             start = across[at] + 2 if side > 0 else across[at] - 2 - size
@@ -114,7 +179,7 @@ def spaced_labels(
             if clear and start >= 0 and end <= width and not ((level_with > start) & (level_with < end)).any():
                 boxes.append((start, end, up[at]))
                 place = {"x": float(x[at]), "y": float(y[at]), "xanchor": "left" if side > 0 else "right"}
-                words = {"text": short(text, 24), "font": {"size": 11, "color": INK}}
+                words = {"text": text, "font": {"size": 11, "color": INK}}
                 notes.append(place | words | {"xshift": 4 * side, "showarrow": False})
                 break
     return notes[:most]

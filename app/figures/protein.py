@@ -2,7 +2,16 @@
 
 import plotly.graph_objects as go
 
-from app.figures.parts import Trace, axis, capital, figure, short
+from app.figures.parts import (
+    Trace,
+    axis,
+    capital,
+    figure,
+    remark,
+    row_axis,
+    short,
+    short_labels,
+)
 from app.figures.theme import FAINT, INK, MUTED, escape
 from dtu_engine.views.gene import Domain, Gene, Isoform
 
@@ -33,7 +42,7 @@ def protein_figure(gene: Gene) -> go.Figure:
     rows, lengths = list(range(len(isoforms))), [isoform.protein_length for isoform in isoforms]
     bar = {"type": "bar", "orientation": "h", "hoverinfo": "text"}
     sizes = [
-        f"{length:,} aa" + ", incomplete" * each.structure.incomplete
+        f"{length:,} aa, incomplete" if each.structure.incomplete else f"{length:,} aa"
         for each, length in zip(isoforms, lengths, strict=True)
     ]
     traces: list[Trace] = [
@@ -56,21 +65,13 @@ def protein_figure(gene: Gene) -> go.Figure:
         }
         traces.append(bar | boxes)
     labels = [
-        short(each.name, 22) + f" <span style='color:{MUTED};font-size:9px'>NMD</span>" * each.structure.likely_nmd
-        for each in isoforms
+        name + remark("NMD") if each.structure.likely_nmd else name
+        for each, name in zip(isoforms, short_labels((each.name for each in isoforms), 22), strict=True)
     ]
-    names = {
-        "tickvals": rows,
-        "ticktext": labels,
-        "ticks": "",
-        "ticklabelstandoff": 6,
-        "showline": False,
-        "showgrid": False,
-    }
     return figure(
         traces,
         xaxis=axis("Residue", range=[0, 1.02 * max(lengths)]),
-        yaxis=names | {"range": [len(rows) - 0.4, -0.6], "fixedrange": True},
+        yaxis=row_axis(labels, fixedrange=True),
         barmode="overlay",
         showlegend=True,
         legend={"itemclick": False, "itemdoubleclick": False, "font": {"size": 12}},

@@ -1,12 +1,11 @@
 """The figures of a reliability check, after Figures 2 and 3 of Mehmood et al. (2020)."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import plotly.graph_objects as go
 
-from app.figures.parts import axis, figure, rule, short
-from app.figures.theme import PALETTE, SEQUENTIAL, SYMBOLS, escape, message_figure
+from app.figures.parts import axis, figure, rule
+from app.figures.theme import PALETTE, SYMBOLS, message_figure
 from dtu_engine.catalog.methods import METHODS
 from dtu_engine.reliability.options import Findings
 
@@ -68,27 +67,3 @@ def reads_or_replicates(found: Findings) -> go.Figure:
         for position, (name, points) in enumerate(curves.items())
     ]
     return figure(traces, xaxis=axis("Share of all reads that is kept", **_SHARE), yaxis=_AXES["recall"], height=300)
-
-
-def agreement_matrix(
-    names: Sequence[str], values: Sequence[Sequence[float | None]], what: str, digits: str = ".0%"
-) -> go.Figure:
-    """A heat map of a measure between 0 and 1 for each pair of results."""
-    places = list(range(len(names)))
-    labels = {"tickvals": places, "ticktext": [short(name) for name in names], "showline": False, "ticks": ""}
-    cells = {
-        "type": "heatmap",
-        "z": values,
-        "zmin": 0,
-        "zmax": 1,
-        "xgap": 2,
-        "ygap": 2,
-        "colorscale": [[at / (len(SEQUENTIAL) - 1), colour] for at, colour in enumerate(SEQUENTIAL)],
-        "showscale": False,
-        "hoverongaps": False,
-        "texttemplate": f"%{{z:{digits}}}",
-        "customdata": [[f"{escape(first)} and {escape(second)}" for second in names] for first in names],
-        "hovertemplate": f"%{{customdata}}<br>{what}: %{{z:{digits}}}<extra></extra>",
-    }
-    rows = labels | {"autorange": "reversed", "showgrid": False}
-    return figure([cells], xaxis=labels, yaxis=rows, height=max(300, 120 + 34 * len(names)))

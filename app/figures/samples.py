@@ -6,15 +6,29 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.model_checks import label_axis, row_pixels
-from app.figures.parts import GUIDE, Trace, axis, broken, figure, line, padded, short, single, spaced_labels, thinned
+from app.figures.model_checks import row_pixels
+from app.figures.parts import (
+    GUIDE,
+    Trace,
+    axis,
+    broken,
+    colour_scale,
+    figure,
+    group_looks,
+    label_axis,
+    line,
+    padded,
+    short_labels,
+    single,
+    spaced_labels,
+    thinned,
+)
 from app.figures.theme import (
     ACCENT,
     MUTED,
     SEQUENTIAL,
     SYMBOLS,
     escape,
-    group_colours,
     message_figure,
     translucent,
 )
@@ -29,7 +43,7 @@ _TOO_LITTLE = "There is too little variation between samples to draw this."
 
 
 def _key(name: str, **marker: Any) -> Trace:
-    return line([None], [None], {}, mode="markers", name=short(name), marker={"size": 10, **marker})
+    return line([None], [None], {}, mode="markers", name=name, marker={"size": 10, **marker})
 
 
 def pca_figure(
@@ -42,7 +56,7 @@ def pca_figure(
     levels = list(design.samples[shape_by].cat.categories) if shape_by else []
     codes = design.samples[shape_by].cat.codes.to_numpy() if shape_by else np.zeros(len(x), int)
     traces = []
-    for group, (name, colour) in enumerate(group_colours(design.groups).items()):
+    for group, (name, colour) in enumerate(group_looks(design.groups)):
         own = design.group_index == group
         marker: Trace = {"color": colour, "size": 12 if len(x) <= 30 else 8, "line": {"color": "white", "width": 0.8}}
         marker["symbol"] = [SYMBOLS[code % len(SYMBOLS)] for code in codes[own]]
@@ -53,7 +67,8 @@ def pca_figure(
             _key(name, color=colour) | {"legendgroup": str(group)},
         ]
     traces += [
-        _key(level, color=MUTED, symbol=f"{symbol}-open") for level, symbol in zip(levels, SYMBOLS, strict=False)
+        _key(level, color=MUTED, symbol=f"{symbol}-open")
+        for level, symbol in zip(short_labels(levels), SYMBOLS, strict=False)
     ]
     ranges = [padded(x, 0.12), padded(y, 0.12)]
     outermost = np.argsort(-np.hypot(x - np.median(x), y - np.median(y)))
@@ -76,7 +91,7 @@ def loadings_figure(loadings: pd.DataFrame, component: str) -> go.Figure:
     if component not in loadings:
         return message_figure(_TOO_LITTLE)
     top = loadings.loc[loadings[component].abs().nlargest(15).index]
-    words = [short(label, 26) for label in top["label"]]
+    words = short_labels(top["label"], 26)
     bars = {"type": "bar", "orientation": "h", "x": single(top[component]), "y": list(range(len(top)))}
     bars |= {"customdata": top["gene_id"].tolist(), "hovertext": words, "marker": {"color": ACCENT}}
     return figure(
@@ -105,12 +120,12 @@ def _condition_strip(samples: pd.Index, design: Design) -> tuple[list[Trace], di
     conditions = design.sample_groups[samples].to_numpy()
     bar = {"type": "bar", "yaxis": "y2", "width": 1, "hoverinfo": "name"}
     traces = []
-    for name, colour in group_colours(design.groups).items():
-        columns = np.flatnonzero(conditions == name).tolist()
+    for group, (name, colour) in zip(design.groups, group_looks(design.groups), strict=True):
+        columns = np.flatnonzero(conditions == group).tolist()
         traces.append(
             bar
             | {
-                "name": short(name),
+                "name": name,
                 "x": columns,
                 "y": [1] * len(columns),
                 "marker": {"color": colour, "line": {"width": 0}},
@@ -123,9 +138,9 @@ def _heat_map(
     cells: Trace, rows: list[str], samples: pd.Index, design: Design, pixels: int, most_columns: int
 ) -> go.Figure:
     strip, strip_axis = _condition_strip(samples, design)
-    columns = [short(sample, 20) for sample in samples]
+    columns = short_labels(samples, 20)
     shown = len(columns) <= most_columns
-    below = 16 + int(6.5 * min(max(map(len, samples)), 20)) if shown else 12
+    below = 16 + int(6.5 * max(map(len, columns))) if shown else 12
     cells |= {"type": "heatmap", "xgap": int(len(columns) <= 40), "ygap": int(len(rows) <= 60), "hoverongaps": False}
     cells["colorbar"] |= {
         "thickness": 12,
@@ -157,8 +172,8 @@ def distance_figure(distances: pd.DataFrame, design: Design) -> go.Figure:
     values = distances.to_numpy()
     if not values.max() > 0:
         return message_figure(_TOO_LITTLE)
-    names = [short(sample, 20) for sample in distances.index]
-    scale = [[at / (len(SEQUENTIAL) - 1), colour] for at, colour in enumerate(SEQUENTIAL[::-1])]
+    names = short_labels(distances.index, 20)
+    scale = colour_scale(SEQUENTIAL[::-1])
     # The scale starts near the closest pair, or the diagonal's zeros would use up most of it.
     limits = {"zmin": 0.9 * float(values[~np.eye(len(values), dtype=bool)].min()), "zmax": float(values.max())}
     cells: Trace = {
@@ -182,12 +197,12 @@ def gene_heat_map(table: pd.DataFrame, design: Design, of_usage: bool, scaled: b
     raw = table.to_numpy()
     values = raw if of_usage else np.log2(raw + 1)
     what = "Usage" if of_usage else "log<sub>2</sub> count"
-    cells: Trace = {"z": single(values), "colorscale": [[at / 4, colour] for at, colour in enumerate(SEQUENTIAL)]}
+    cells: Trace = {"z": single(values), "colorscale": colour_scale()}
     cells["colorbar"] = {"title": {"text": what, "side": "right"}, "tickformat": ".0%" if of_usage else ""}
     if scaled:
         cells = {"z": single(row_z_scores(values)), "colorscale": _Z_SCALE, "zmin": -2, "zmax": 2}
         cells["colorbar"] = {"title": {"text": f"{what}, z-score", "side": "right"}}
-    rows = [short(label, 36) for label in table.index.get_level_values("label")]
+    rows = short_labels(table.index.get_level_values("label"), 36)
     value = "%{z:.2f}"
     if raw.size <= _MOST_MEASURED:
         cells["text"], value = raw.round(3).tolist(), f"%{{text:{'.1%' if of_usage else ',.0f'}}}"
@@ -200,12 +215,12 @@ def curves_figure(curves: pd.DataFrame, design: Design, xaxis: dict[str, Any], y
     """A line per sample (column) along the index. A group's lines are one trace with gaps, which draws far sooner."""
     traces, x = [], broken(*curves.index)
     conditions = design.sample_groups[curves.columns]
-    for group, colour in group_colours(design.groups).items():
+    for group, (name, colour) in zip(design.groups, group_looks(design.groups), strict=True):
         samples = conditions.index[conditions == group]
         y = broken(*curves[samples].to_numpy(float))
         style = {"color": translucent(colour, 0.85 if len(conditions) <= 24 else 0.4), "width": 1.4}
         hover = {"hoverinfo": "text", "hovertext": np.repeat([escape(sample) for sample in samples], len(x)).tolist()}
-        traces.append(line(np.tile(x, len(samples)), y, style, name=short(group), **hover))
+        traces.append(line(np.tile(x, len(samples)), y, style, name=name, **hover))
     return figure(traces, xaxis=xaxis, yaxis=yaxis | {"rangemode": "tozero"}, legend={"tracegroupgap": 0}, height=360)
 
 
@@ -252,10 +267,10 @@ def pair_figure(pair: pd.DataFrame, names: tuple[str, str], of_usage: bool) -> g
     }
     xaxis, yaxis = (
         axis(
-            f"{'Usage' if of_usage else 'Normalised count'} in {short(name, 22)}",
+            f"{'Usage' if of_usage else 'Normalised count'} in {name}",
             **({"tickformat": ".0%"} if of_usage else ticks),
         )
-        for name in names
+        for name in short_labels(names)
     )
     notes = []
     if len(usable) > 2 and usable.std(axis=0).all():

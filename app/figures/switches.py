@@ -5,7 +5,16 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from app.figures.parts import GUIDE, Trace, axis, capital, figure, short
+from app.figures.parts import (
+    GUIDE,
+    Trace,
+    axis,
+    capital,
+    figure,
+    row_axis,
+    short,
+    short_names,
+)
 from app.figures.theme import FAINT, INK, MUTED, PALETTE, SIGNIFICANT, escape, message_figure
 from dtu_engine.switches.changes import CHANGES
 from dtu_engine.views.sentences import q_text
@@ -26,30 +35,22 @@ def summary_figure(summary: pd.DataFrame, contrast: str, q: float) -> go.Figure:
     changes = list(dict.fromkeys([*own["change"], *summary["change"][summary["contrast"].isin(names)]]))
     reach = 1.9 * max((own[["up", "down"]].max(axis=1) + own["both"]).max(), 1)
     traces = [_bars(own, way, q) for way in ("down", "up")]
+    labels = short_names(names, 60)
     for at, name in enumerate(names):
         shift = 0.6 * ((at + 0.5) / len(names) - 0.5)
         colour = PALETTE[at] if len(names) > 1 else INK
-        traces.append(_points(summary[summary["contrast"] == name], changes, shift, colour, q, len(names) > 1))
-    rows = {
-        "tickvals": list(range(len(changes))),
-        "ticktext": [capital(CHANGES[name].label) for name in changes],
-        "range": [len(changes) - 0.5, -0.5],
-        "ticks": "",
-        "showline": False,
-        "showgrid": False,
-        "fixedrange": True,
-    }
-    genes = f"Genes in {short(contrast, 40)}"
-    share = {"range": [-0.03, 1.03], "tickformat": ".0%", "tickvals": [0, 0.5, 1], "fixedrange": True}
+        traces.append(_points(summary[summary["contrast"] == name], changes, shift, colour, q) | {"name": labels[name]})
+    genes = f"Genes in {short(contrast, 100)}"
+    share = {"range": [-0.03, 1.03], "tickformat": ".0%", "tickvals": [0, 1], "fixedrange": True}
     return figure(
         traces,
         xaxis=axis(genes, domain=[0, 0.66], range=[-reach, reach], showticklabels=False, ticks="", fixedrange=True),
         xaxis2=axis("Share on the right-hand side", domain=[0.7, 1], anchor="y", **share),
-        yaxis=rows,
+        yaxis=row_axis([capital(CHANGES[name].label) for name in changes], fixedrange=True),
         shapes=[{"type": "line", "xref": "x2", "x0": 0.5, "x1": 0.5, "yref": "paper", "y0": 0, "y1": 1, "line": GUIDE}],
         barmode="overlay",
+        meta={"labelled_bars": True},
         showlegend=len(names) > 1,
-        legend={"x": 1, "xanchor": "right"},
         height=100 + max(_ROW, 8 * len(names)) * len(changes),
     )
 
@@ -83,7 +84,7 @@ def _bars(rows: pd.DataFrame, way: str, q: float) -> Trace:
     }
 
 
-def _points(rows: pd.DataFrame, changes: list[str], shift: float, colour: str, q: float, named: bool) -> Trace:
+def _points(rows: pd.DataFrame, changes: list[str], shift: float, colour: str, q: float) -> Trace:
     rows = rows[rows["share"].notna()]
     records: list[dict[str, Any]] = rows.to_dict("records")
     whiskers = {
@@ -102,8 +103,6 @@ def _points(rows: pd.DataFrame, changes: list[str], shift: float, colour: str, q
             "color": [colour if row["q_value"] <= q else "white" for row in records],
             "line": {"color": colour, "width": 1.5},
         },
-        "name": short(records[0]["contrast"], 40) if records else "",
-        "showlegend": named,
         "hovertext": [
             f"{escape(row['contrast'])}<br>{capital(CHANGES[row['change']].label)}: {row['up']:,} {row['up_means']}, "
             f"{row['down']:,} {row['down_means']}<br>{q_text(row['q_value'])}"

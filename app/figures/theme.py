@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Iterable
-from typing import Any
 
 import plotly.graph_objects as go
 import plotly.io as pio
@@ -62,10 +61,6 @@ pio.templates["dtu"] = {
 pio.templates.default = "dtu"
 
 
-def new_figure(**layout: Any) -> go.Figure:
-    return go.Figure(layout=layout)
-
-
 def escape(text: object) -> str:
     """Make users' text safe for a label, legend or hover template, where plotly reads HTML and `%{...}`."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;")
@@ -84,4 +79,4 @@ def translucent(colour: str, opacity: float) -> str:
 def message_figure(text: str) -> go.Figure:
     """A blank figure that says why there is nothing to draw."""
     note = {"text": escape(text), "showarrow": False, "xref": "paper", "yref": "paper", "font": {"color": MUTED}}
-    return new_figure(xaxis={"visible": False}, yaxis={"visible": False}, annotations=[note])
+    return go.Figure(layout={"xaxis": {"visible": False}, "yaxis": {"visible": False}, "annotations": [note]})

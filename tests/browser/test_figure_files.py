@@ -1,4 +1,4 @@
-"""Gene figures and links from the command line and REST, and what is said when they cannot be had."""
+"""Figures as files, links from the command line, and what is said when they cannot be had."""
 
 import socket
 import struct
@@ -6,9 +6,16 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from playwright.sync_api import expect
+from plotly.offline import get_plotlyjs
 from pypdf import PdfReader
 
 from app.cli import dtu
+from app.scripts import STATIC
+from tests.browser import gallery
+from tests.browser.overlaps import text_faults
+from tests.browser.steps import download, press
+from tests.explorer.studies import install, result_of
 
 
 def invoke(*words):
@@ -33,6 +40,37 @@ def run(tmp_path_factory):
         study / "annotation.gtf",
     ]
     return lambda *more: invoke("run", *files, *more)
+
+
+def test_every_kind_of_figure_can_be_read_at_89_and_180_mm(browser, site, shared, tmp_path, monkeypatch):
+    with gallery.watching_figures() as made:
+        figures = [
+            *gallery.of_analyses(site, shared, tmp_path, monkeypatch),
+            *gallery.of_other_models(site.context),
+            *gallery.of_reliability(),
+            *gallery.of_comparisons(),
+            *gallery.of_scores(shared),
+        ]
+    assert not gallery.figure_functions() - made, "Add the new figure to tests/browser/gallery.py."
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.add_script_tag(content=get_plotlyjs())
+        page.add_script_tag(path=STATIC / "figures.js")
+        assert text_faults(page, figures) == []
+
+
+def test_the_dialog_saves_a_genes_vector_pdf_or_else_prints(page, site, monkeypatch):
+    page.goto(f"/analyses/{install(site.context, result_of('exons'))}/genes/Sym4")
+    page.locator(".export-page").click()
+    page.get_by_label("Width").fill("89")
+    (sheet,) = PdfReader(download(page, page.get_by_role("button", name="PDF"))).pages
+    assert float(sheet.mediabox.width) * 25.4 / 72 == pytest.approx(89, abs=0.5)
+    assert "Sym4-202" in sheet.extract_text() and not sheet.images
+
+    monkeypatch.setitem(sys.modules, "kaleido", None)
+    page.watch.expect("422")
+    press(page, "PDF")
+    expect(page.frame_locator("#figure-to-print").locator("svg")).to_contain_text("Sym4-202")
 
 
 def test_a_png_has_its_size_and_resolution(run, browser, tmp_path):

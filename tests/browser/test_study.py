@@ -47,7 +47,7 @@ def by_commands(results, site, tmp_path_factory):
 def check_deliverables(outcome, site):
     assert f"'{BAD_SAMPLE}'" in outcome.warned
     figure = ElementTree.fromstring(outcome.figure)
-    assert figure.get("width") == "180mm" and "depth, n = 7" in "".join(figure.itertext())
+    assert figure.get("width") == "180mm" and ", 7 samples" in "".join(figure.itertext())
     assert all(contrast in outcome.report for contrast in CONTRASTS)
     with httpx.Client(base_url=site.url, trust_env=False) as visitor:
         page = visitor.get(outcome.link).headers["location"]

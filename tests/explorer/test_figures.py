@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from app.figures.gene_axis import GenomicAxis
 from app.figures.gene_model import gene_figure
 from app.figures.gene_usage import detail_figure, features_figure, readable_features
-from app.figures.parts import thinned
+from app.figures.parts import short_labels, thinned
 from app.figures.sashimi import coverage_profile, shown_junctions
 from app.figures.theme import PALETTE
 from dtu_engine.results.gene import load_gene
@@ -41,6 +41,20 @@ def test_thinning_keeps_outliers_and_the_best_points():
     shown = thinned(x, y, rank)
     assert len(shown) < 9000 and 77 in shown and 99 not in shown
     assert set(np.argsort(rank)[:500]) - {99} <= set(shown)
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (["control", "a<b", "control"], ["control", "a&lt;b", "control"]),
+        (["KD_1_polyA_R1_sorted", "WT_1_polyA_R1_sorted"], ["KD_1_polyA…", "WT_1_polyA…"]),
+        (["2024-03-11_s1_R1_sorted", "2024-03-11_s10_R1_sorted"], ["…11_s1…", "…11_s10…"]),
+        (["KD", "KD and then a rescue"], ["KD", "KD an…rescue"]),
+        (["aaaaaaaXaaaaaaa", "aaaaaaaYaaaaaaa"], ["aaaaaaaXaaaaaaa", "aaaaaaaYaaaaaaa"]),
+    ],
+)
+def test_long_names_keep_what_tells_them_apart(names, labels):
+    assert short_labels(names, 12) == labels
 
 
 def test_sashimi_shows_the_depth_and_drops_only_rare_rival_junctions(gene):

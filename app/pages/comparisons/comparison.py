@@ -27,7 +27,6 @@ from app.components.layout import (
 )
 from app.components.plot import plot_card
 from app.figures import comparison as figures
-from app.figures.reliability import agreement_matrix
 from app.figures.theme import SIGNIFICANT, translucent
 from app.pages.analysis.frame import redraws
 from app.pages.comparisons.library import SEARCHABLE, SECTION, Chooser, crumbs, method_words, more_sets, sets_dropzone
@@ -124,9 +123,9 @@ def _agreement(view: _View) -> list[Any]:
     if len(names) > 1:
         cut = " That is a tenth of the genes tested." if found.top < view.options.top else ""
         words = f"The share of their top {found.top:,} genes that two results have in common.{cut}"
-        overlap = plot("overlap", agreement_matrix(names, found.overlap, "Shared"), "Overlap", words)
+        overlap = plot("overlap", figures.agreement_matrix(names, found.overlap, "Shared"), "Overlap", words)
         words = "Spearman's correlation over the genes that both tested, most of which do not change."
-        ranks = agreement_matrix(names, found.rank_agreement, "Spearman", ".2f")
+        ranks = figures.agreement_matrix(names, found.rank_agreement, "Spearman", ".2f")
         agreeing = plot("rank_agreement", ranks, "Rank agreement", words)
         words = f"Each bar counts the genes that just the marked results call at q ≤ {found.threshold:g}."
         if len(found.intersections) > figures.MOST_INTERSECTIONS:
