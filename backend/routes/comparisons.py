@@ -70,7 +70,8 @@ def recover_genes(opened: Opened, request: RecoveryRequest, options: Options) ->
 @router.get("/{item_id}/tables/{table}.{format}", response_class=Response, responses=TABLE_FILE)
 def download_comparison_table(opened: Opened, table: TableName, format: Format, options: Options) -> Response:
     """One of the tables that `dtu compare` writes."""
-    return download(table, format, comparisons.table(opened, table, options))
+    stem = f"{table}-q{options.threshold:g}-top{options.top}"
+    return download(table, format, comparisons.table(opened, table, options), stem)
 
 
 @router.get("/{item_id}/enrichment")

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Response
 from backend.kinds.gene_sets import KIND
 from backend.routes._common import Ctx, item_router
 from backend.routes._downloads import TABLE_FILE, Format, download
-from backend.services import gene_sets
+from backend.services import gene_sets, results
+from dtu_engine.results.rows import RowFilter, file_stem
 
 SetsQuery = Annotated[gene_sets.AnalysisQuery, Query()]
 
@@ -29,7 +30,10 @@ def get_enrichment(ctx: Ctx, item_id: str, query: SetsQuery) -> gene_sets.Enrich
 
 @_of_analysis.get("/enrichment.{format}", response_class=Response, responses=TABLE_FILE)
 def download_enrichment(ctx: Ctx, item_id: str, format: Format, query: SetsQuery) -> Response:
-    return download("enrichment", format, gene_sets.of_analysis(ctx, item_id, query).table())
+    table, result = gene_sets.of_analysis(ctx, item_id, query).table(), results.open_analysis(ctx, item_id)
+    picked = RowFilter(contrast=query.contrast, q=query.q, effect=query.effect, show="all" if query.top else "hits")
+    stem = file_stem(result, f"enrichment-top{query.top}" if query.top else "enrichment", picked)
+    return download("enrichment", format, table, stem)
 
 
 router = APIRouter()

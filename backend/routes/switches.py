@@ -51,11 +51,18 @@ def download_switch_table(
 ) -> Response:
     """The chosen switches, or the facts or domains of their isoforms; or the summary."""
     if table == "switches":
-        return download(table, format, switches.switch_rows(result, query))
-    if table == "summary":
-        return download("switch_summary", format, switches.switch_summary(result, query))
-    isoforms = switches.switch_isoforms(result, query)
-    return download(table, format, isoforms.facts() if table == "isoforms" else isoforms.domains)
+        found = switches.switch_rows(result, query)
+    elif table == "summary":
+        found = switches.switch_summary(result, query)
+    else:
+        isoforms = switches.switch_isoforms(result, query)
+        found = isoforms.facts() if table == "isoforms" else isoforms.domains
+    name = "switch_summary" if table == "summary" else table
+    where = query.change if query.doubtful == "show" else (*query.change, f"doubtful={query.doubtful}")
+    chosen = rows.RowFilter.model_construct(**dict(query), show="hits", where=where)
+    return download(
+        name, format, found, rows.file_stem(result, name, chosen), filters=rows.filter_table(result, chosen)
+    )
 
 
 @router.get("/gene-domains.{format}", response_class=Response, responses=TABLE_FILE)

@@ -173,9 +173,9 @@ def whole_table(result: ResultFile, level: Level, query: RowFilter) -> pd.DataFr
     return table_at(result, level, query).take(select_rows(result, level, query))
 
 
-def file_stem(result: ResultFile, level: Level, query: RowFilter) -> str:
+def file_stem(result: ResultFile, table: str, query: RowFilter) -> str:
     """A name that tells downloads apart, such as `genes-hits-q0.01-change0.1`."""
-    words: list[str] = [level, result.contrast(query.contrast).name] if len(result.record.contrasts) > 1 else [level]
+    words = [table, result.contrast(query.contrast).name] if len(result.record.contrasts) > 1 else [table]
     if query.show == "hits":
         words += ["hits", f"q{query.q:g}", f"change{query.effect:g}" if query.effect else ""]
     elif query.show == "tested":

@@ -1,19 +1,27 @@
 """Faults that made a page or a table say something untrue."""
 
 import io
+import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from plotly.io.json import to_json_plotly
 
+from app.components.method_picker import method_picker
 from app.figures.evaluation import choose_looks
+from app.pages.comparisons.library import add_waiting_sets
 from app.pages.scoring.outcomes import plain_name
 from app.pages.scoring.scores import _figure
 from backend.config import RESULT_FILE
 from backend.kinds import analysis
 from backend.kinds.evaluation import Scores
 from backend.services import evaluations, items, reliability, simulations
+from backend.services.results import open_analysis
+from dtu_engine import Dataset, Inputs, analyse, run
 from dtu_engine.analysis.sample_checks import check_samples
+from dtu_engine.catalog.methods import METHODS
 from dtu_engine.comparison.lineup import line_up
 from dtu_engine.comparison.measures import agreement
 from dtu_engine.comparison.names import is_gene_list
@@ -28,12 +36,15 @@ from dtu_engine.evaluation.options import Run
 from dtu_engine.evaluation.results import is_truth, read_results
 from dtu_engine.evaluation.truth import Truth, read_truth
 from dtu_engine.results import search
+from dtu_engine.results.gene import load_gene
+from dtu_engine.results.rows import Thresholds
 from dtu_engine.results.store import write_result
 from dtu_engine.settings import Settings
 from dtu_engine.simulation.scenario import Scenario
+from dtu_engine.switches.find import with_switches
 from tests.comparison.cases import member
 from tests.evaluation.test_commands import call, overall
-from tests.explorer.studies import CHANGED, draw, result_of
+from tests.explorer.studies import CHANGED, components, draw, install, result_of
 
 
 def test_swapped_strains_are_named_and_no_other_mouse(shared):
@@ -51,6 +62,30 @@ def test_swapped_strains_are_named_and_no_other_mouse(shared):
     strains = [own.index[:8] for _, own in sheet.groupby("condition")]
     for first, second in zip(*strains, strict=True):
         assert accused(sheet.rename({first: second, second: first}).loc[sheet.index]) == {first, second}
+
+
+def sample_notes(shared, study, samples, exchanged=()):
+    """The warnings about these samples of a public study, with the labels of two of them exchanged."""
+    folder = shared / "counts" / study
+    table = pd.read_csv(folder / "counts.tsv.gz", sep="\t", usecols=["feature_id", "gene_id", *samples]).dropna()
+    table = table[table[samples].max(axis=1) >= 20]
+    sheet = pd.read_csv(folder / "samples.tsv", sep="\t", index_col="sample").loc[samples, ["condition"]]
+    sheet.loc[list(exchanged)] = sheet.loc[list(exchanged[::-1])].to_numpy()
+    counts = Counts.grouped(table[["feature_id", "gene_id"]], samples, table[samples].to_numpy(float))
+    return [note.text for note in analyse(Dataset(sheet, counts), Settings(method="limma")).record.sample_notes]
+
+
+def test_among_three_against_three_a_swap_is_named_and_another_batch_is_no_outlier(shared):
+    mice = [f"SRR0992{number}" for number in (27, 39, 28, 24, 41, 40)]  # Each strain has both of two batches.
+    assert not [text for text in sample_notes(shared, "bottomly", mice) if "resembles" in text or "outlier" in text]
+    swapped = sample_notes(shared, "bottomly", mice, mice[::5])
+    assert [text.split("'")[1] for text in swapped if "resembles" in text] == mice[::5]
+    assert all("only if your records" in text for text in swapped if "resembles" in text)
+
+
+def test_paired_reads_among_single_ones_make_no_swap(shared):
+    flies = [f"{group}{number}" for group in ("untreated", "treated") for number in (1, 2, 3)]
+    assert not [text for text in sample_notes(shared, "pasilla-exons", flies) if "resembles" in text]
 
 
 def test_switches_show_where_the_features_are_not_known_to_be_isoforms(explorer, analysis_of):
@@ -80,6 +115,59 @@ def test_a_download_says_what_it_holds(explorer, analysis_of):
         io.BytesIO(explorer.get(f"{tables}.xlsx", params=chosen).content), "filters", index_col=0, engine="calamine"
     )
     assert book.loc["q", "value"] == "1e-05" and book.loc["contrast", "value"] == "B vs A"
+
+
+def test_a_download_of_switches_says_what_it_holds(explorer, analysis_of):
+    address = f"/analyses/{analysis_of('three groups')}/switches/tables/switches.xlsx"
+    answer = explorer.get(address, params={"q": 0.1, "contrast": "B vs A", "doubtful": "hide"})
+    assert answer.headers["content-disposition"].endswith("switches-B_vs_A-hits-q0.1-doubtful_hide.xlsx")
+    assert (
+        pd.read_excel(io.BytesIO(answer.content), "filters", index_col=0, engine="openpyxl").loc["q", "value"] == "0.1"
+    )
+
+
+def test_switches_follow_a_threshold_above_the_usual_one(explorer):
+    result = result_of("isoforms")
+    genes = result.genes.copy()
+    genes.loc[[0, 1], ["q_value", "switch"]] = [[0.08, False], [0.15, False]]
+    own = f"/analyses/{install(explorer.context, with_switches(replace(result, genes=genes)))}"
+    for q, more in ((0.05, 0), (0.1, 1), (0.2, 2)):
+        assert explorer.ok("GET", f"{own}/genes?q={q}&where=switch%3Dtrue")["total"] == CHANGED - 2 + more
+        assert ("switches its main isoform" in draw(explorer.http, f"{own}/genes/Sym0?q={q}").text) == (q > 0.08)
+        described = {row["gene_name"] for row in explorer.ok("GET", f"{own}/switches?q={q}")["rows"]}
+        assert ("Sym0" in described) == (q > 0.08)
+        assert ("described up to q = 0.1" in draw(explorer.http, f"{own}/switches?q={q}").text) == (q > 0.1)
+
+
+def test_gene_sets_are_known_by_their_content_and_not_their_name(explorer):
+    gmt = "\t".join(["Splicing", "GO:0008380", "SRSF1", "FUS", "TIA1", "QKI", "NOVA1", "SON", "PTBP1"])
+    for name in ("go_associations.gmt", "gene_associations.txt", "ontology.obo.txt"):
+        explorer.upload(name, gmt, "gene-sets")
+    made = add_waiting_sets(explorer.context)
+    assert len(made) == 3
+    assert explorer.ok("GET", f"/gene-sets/{explorer.wait(made[0])['id']}")["headline"].startswith("1 set")
+    for library in made:
+        items.delete_item(explorer.context, library)
+
+
+def test_the_form_recommends_a_few_methods_and_folds_the_rest():
+    picker = json.loads(to_json_plotly(method_picker("id", dict.fromkeys(METHODS), "adaptive")))
+    shown, folded = picker["props"]["children"]["props"]["children"]
+    offered = [
+        [part["props"]["value"] for part in components(half) if part["type"] == "Radio"] for half in (shown, folded)
+    ]
+    assert offered[0][0] == "adaptive" and len(offered[0]) <= 4 and len(offered[0] + offered[1]) == len(METHODS)
+    assert "for comparison" in json.dumps(folded) and not folded["props"].get("open")
+
+
+def test_the_events_of_abi1_have_short_names_that_differ(explorer, shared):
+    folder = shared / "bam" / "encode-abi1"
+    result = run(Inputs(folder=folder), Settings(bins="event", filter="none"))
+    names = load_gene(
+        open_analysis(explorer.context, install(explorer.context, result)), "ABI1", Thresholds()
+    ).feature_labels
+    assert result.features.duplicated(["feature_type", "start", "end"]).any()
+    assert len(set(names)) == len(names) and max(map(len, names)) <= 6
 
 
 def test_two_files_of_one_tool_are_two_results(tmp_path):

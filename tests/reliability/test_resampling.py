@@ -98,6 +98,8 @@ def test_clear_switches_are_stable_and_mocks_are_quiet(checked):
     assert checked.genes.share_called[30:].mean() < 0.02
     assert found.overlap[0][1] > 0.9
     assert all(note.level == "info" for note in found.summary)
+    assert "are likely to be false, which is in line with the 5%" in found.summary[0].text
+    assert "splitting one group in two" in found.summary[1].text
 
 
 def test_a_test_that_overshoots_is_exposed():
