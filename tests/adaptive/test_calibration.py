@@ -157,3 +157,17 @@ def test_a_real_splicing_factor_changes_hundreds_of_genes_in_six_samples(shared)
     result = analyse(dataset, Settings(exclude=list(others)))
     assert np.sum(result.genes.q_value <= 0.05) >= 200
     assert any("may coincide with the groups" in note.text for note in result.record.notes)
+
+
+def test_events_between_rare_isoforms_are_not_taken_for_quiet_ones_of_the_same_depth():
+    rng, genes = np.random.default_rng(0), 4000
+    shares = np.column_stack([np.ones(genes), rng.uniform(0.02, 0.3, genes)]).reshape(-1, 1)
+    totals = rng.poisson(np.repeat(rng.lognormal(6.5, 1.5, genes), 2)[:, None] * shares, (2 * genes, 6))
+    psi = rng.uniform(0.2, 0.8, (2 * genes, 1))
+    values = rng.binomial(totals, rng.beta(200 * shares * psi, 200 * shares * (1 - psi), totals.shape))
+    features = pd.DataFrame({"feature_id": range(2 * genes), "gene_id": np.arange(2 * genes) // 2})
+    null = study(genes=10)
+    events = Counts(features, null.counts.samples, values * 1.0, "event", None, {"total": totals * 1.0})
+    (tests,) = replace(null, counts=events).run()
+    main, rare = tests.p_value[::2], tests.p_value[1::2]
+    assert at_most_nominal(rare, 0.05) and at_most_nominal(rare, 0.01) and np.mean(main < 0.05) > 0.035

@@ -134,6 +134,10 @@ def feature_rows(counts: Counts, kept: np.ndarray, model: BlockModel, tuning: Tu
     ]
     if np.any(overdispersion != 1):
         covariates.append(np.log(overdispersion))
+    if counts.whole != "gene":
+        # An event between two rare isoforms varies more than one between the main isoforms of a fainter gene.
+        gene_depth = counts.gene_levels.mean(axis=1)[counts.gene_index[kept]]
+        covariates.append(np.log(counts.totals(kept).mean(axis=1) / gene_depth))
     counting = overdispersion / depth
     dispersion = counting + tuning.usual_dispersion
     unit, exposure = unit_variance(usage, 0), np.ones(len(kept))
