@@ -34,6 +34,8 @@ ALIKE = 1.5
 ALIKE_IF_DONOR = 1.15
 """The variance between the levels of a column over that within, from which they count as alike."""
 CLEAR_Z = 4.0
+MOST_LEVELS = 100
+"""Of a column outside the design that is allowed for in that comparison."""
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,7 @@ def unnamed_donors(measures: Measures, design: Design) -> tuple[Term, float] | N
     found = {}
     for term in candidates:
         fixed = np.hstack([design.matrix, *(pd.get_dummies(design.samples[name]).to_numpy(float) for name in term[1:])])
-        ratio, z = _variance_ratio(response.T, fixed, level_codes(design.samples, term))
+        ratio, z = _likeness(response.T, fixed, level_codes(design.samples, term), design)
         if z >= CLEAR_Z and ratio >= (ALIKE_IF_DONOR if is_named_like(term[-1], DONOR_WORDS) else ALIKE):
             found[term] = ratio
     return max(found.items(), key=lambda item: item[1], default=None)
@@ -185,7 +187,7 @@ def alike_within_groups(measures: Measures, design: Design) -> float | None:
     sets = level_codes(design.samples, (*design.grouping.columns, str(design.donor_column)))
     if sets.max() + 1 == len(sets) or len(response := measures.response()) < FEWEST_GENES:
         return None
-    ratio, z = _variance_ratio(response.T, design.matrix, sets)
+    ratio, z = _likeness(response.T, design.matrix, sets, design)
     return ratio if z >= CLEAR_Z and ratio >= ALIKE_IF_DONOR else None
 
 
@@ -204,6 +206,19 @@ def _nested_columns(design: Design) -> list[Term]:
         elif is_named_like(name, DONOR_WORDS) and len(design.grouping.columns) == 1:
             nested.append((*design.grouping.columns, name))
     return nested
+
+
+def _likeness(response: np.ndarray, fixed: np.ndarray, codes: np.ndarray, design: Design) -> tuple[float, float]:
+    """The clearest `_variance_ratio`, also beyond the columns that the design leaves out.
+
+    A donor's tissues or cell types can differ so much that they hide how alike its samples are.
+    """
+    unused = [level_codes(design.samples, (name,)) for name in unused_factors(design)]
+    crossed = [own for own in unused if not lies_within(own, codes) and not lies_within(codes, own)]
+    columns = [pd.get_dummies(own).to_numpy(float) for own in crossed if own.max() < MOST_LEVELS]
+    choices = [[], *([own] for own in columns), *([columns] if len(columns) > 1 else [])]
+    ratios = (_variance_ratio(response, np.hstack([fixed, *more]), codes) for more in choices)
+    return max(ratios, key=lambda found: (found[1] >= CLEAR_Z, found[0]))
 
 
 def _variance_ratio(response: np.ndarray, fixed: np.ndarray, codes: np.ndarray) -> tuple[float, float]:
