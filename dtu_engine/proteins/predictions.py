@@ -98,7 +98,7 @@ def _pfam_scan(lines: Iterator[str]) -> Predictions:
 def _interproscan(lines: Iterator[str]) -> Predictions:
     """Its member databases describe one domain many times over, so where there are Pfam hits, only those count."""
     found, from_pfam = Predictions("InterProScan"), set()
-    for line in lines:
+    for line in (line for line in lines if not line.startswith("#")):
         protein, _, length, analysis, signature, description, start, end, *_ = line.split("\t")
         if signature in _INTERPRO_KINDS:
             found.add(protein, _INTERPRO_KINDS[signature], start, end)

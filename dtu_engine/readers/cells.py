@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dtu_engine.errors import InputError, Note, listing
+from dtu_engine.errors import InputError, Note, counted, listing
 from dtu_engine.import_report import SampleReport
+from dtu_engine.io.numbers import MISSING, MISSING_LABELS
 from dtu_engine.io.table import name_key
 from dtu_engine.readers import columns
 from dtu_engine.readers.counters import COUNTED
 from dtu_engine.readers.estimates import MAX_COUNT, Estimates, check_ids
 from dtu_engine.readers.format import Format, Head, Rank, Reading
-from dtu_engine.readers.gene_map import NO_GENE
 from dtu_engine.readers.ids import positions
 from dtu_engine.readers.naming import sample_names
 from dtu_engine.readers.questions import Question
@@ -32,6 +32,10 @@ FEW_COLUMNS = 200
 _ROLES = ("donor_column", "condition_column", "cell_type_column")
 CELL_OPTIONS = ("features", *_ROLES, "cell_type")
 _PEEKED_ROWS = 200
+_NO_DONOR = (*MISSING, "doublet", "multiplet", "unassigned", "negative", "ambiguous")
+"""With what demultiplexing calls the cells that it gives to nobody."""
+_UNKNOWN = {"donor": _NO_DONOR, "condition": MISSING_LABELS, "cell_type": MISSING, "library": MISSING}
+"""In lower case. A treatment may well be called 'None' or '-'."""
 
 Entries = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 """Pieces of the values that are not zero: their features, their cells (both from 0) and the values."""
@@ -71,6 +75,10 @@ def cell_format(key: str, label: str, recognise: Callable[[Head], object], opene
     return replace(entry, **traits)  # type: ignore[arg-type]
 
 
+def _differs_in_a_donor(samples: pd.DataFrame, column: str) -> bool:
+    return bool(samples.groupby("donor")[column].nunique().max() > 1)
+
+
 class _Study:
     def __init__(self, matrices: Sequence[CellMatrix], reading: Reading) -> None:
         self.matrices, self.reading, self.options, self.path = matrices, reading, reading.options, matrices[0].path
@@ -87,7 +95,9 @@ class _Study:
     def choices(self) -> dict[str, list[str]]:
         found = {option: [*self.labels, NONE] for option in _ROLES} | self.matrices[0].choices
         kind = self.options.cell_type_column or self._known(columns.CELL_TYPE)
-        return found | ({"cell_type": sorted(set(self.cells[kind]) - {*NO_GENE})} if kind in self.labels else {})
+        if kind in self.labels:
+            found["cell_type"] = sorted(name for name in set(self.cells[kind]) if name.lower() not in MISSING)
+        return found
 
     def _known(self, names: Sequence[str]) -> str | None:
         keys = {name_key(label): label for label in reversed(self.labels)}
@@ -140,9 +150,13 @@ class _Study:
             {name: one_spelling(self.cells[column], self.path, notes) for name, column in keys.items()},
             self.cells.index,
         )
-        kept = ~labels.isin(NO_GENE).any(axis=1).to_numpy(bool)
-        if not kept.all():
-            notes.append(Note(text=f"{(~kept).sum():,} cells lack a {' or '.join(keys)} and were left out."))
+        kept = np.ones(len(labels), bool)
+        for name, column in keys.items():
+            unknown = [label for label in labels[name].unique() if label.lower() in _UNKNOWN[name]]
+            if (lacking := kept & labels[name].isin(unknown).to_numpy()).any():
+                says = f"says {listing(filter(None, unknown))}" if any(unknown) else "is empty"
+                notes.append(Note(text=f"Left out: {counted(int(lacking.sum()), 'cell')} whose '{column}' {says}."))
+                kept &= ~lacking
         if (wanted := self.options.cell_type) is not None:
             types = sorted(labels["cell_type"][kept].unique()) if "cell_type" in keys else []
             if wanted not in types:
@@ -170,7 +184,7 @@ class _Study:
         row[kept] = sample = labels.groupby(list(keys), sort=False).ngroup().to_numpy()
         is_shared = others.groupby(sample).nunique().max() == 1
         samples = pd.concat([labels, others.loc[:, is_shared]], axis=1).iloc[np.unique(sample, return_index=True)[1]]
-        telling = ["donor", *(name for name in keys if samples.groupby("donor")[name].nunique().max() > 1)]
+        telling = ["donor", *(name for name in keys if _differs_in_a_donor(samples, name))]
         samples.index = pd.Index(["_".join(parts) for parts in samples[telling].to_numpy()])
         if not samples.index.is_unique:
             samples.index += "_" + pd.RangeIndex(1, len(samples) + 1).astype("str")
@@ -196,6 +210,13 @@ class _Study:
         given = self.reading.sheet
         if given is not None and "donor" in samples and given.samples.index.isin(samples["donor"]).all():
             described = given.samples.drop(columns=["donor", "cell_type"], errors="ignore")
+            # What differs within a donor cannot be what the donor's row describes, so it is kept beside that.
+            varying = [name for name in described if name in samples and _differs_in_a_donor(samples, name)]
+            samples = samples.rename(columns={name: f"cell_{name}" for name in varying})
+            notes += [
+                Note(text=f"The sheet gives each donor's '{name}', so the cells' own is called 'cell_{name}'.")
+                for name in varying
+            ]
             samples = samples.drop(columns=described.columns, errors="ignore").join(described, on="donor", how="inner")
             rank = pd.Index(given.samples.index).get_indexer(samples["donor"])
             samples, notes = samples.iloc[np.argsort(rank, kind="stable")], given.notes + notes

@@ -133,3 +133,28 @@ def test_sparse_cells_are_tested_as_they_are():
     assert genes["p_value"].notna().all() and set(genes.nsmallest(5, "p_value")["gene_id"]) == {
         f"g{at}" for at in range(5)
     }
+
+
+def test_an_untreated_group_is_kept_and_doublets_are_no_donor(tmp_path):
+    h5ad(tmp_path, CELLS.replace({"ctl": "None", "d3": "doublet"}))
+    dataset = load(tmp_path, None)
+    assert set(dataset.samples["condition"]) == {"None", "ifn"} and set(dataset.samples["donor"]) == {"d1", "d2"}
+    assert "12 cells whose 'donor' says 'doublet'" in notes(dataset)
+
+
+def test_a_sheet_of_donors_does_not_overwrite_what_differs_within_them(tmp_path):
+    h5ad(tmp_path)
+    rows = [{"sample": "d3", "condition": "well"}, {"sample": "d1", "condition": "ill"}]
+    samples = load(tmp_path, rows, cell_type="T").samples
+    assert samples.loc["d1_ifn", ["condition", "cell_condition"]].tolist() == ["ill", "ifn"]
+
+
+def test_a_donor_s_cell_types_are_no_replicates_however_much_they_differ():
+    rng, (donor, kind) = np.random.default_rng(0), np.divmod(np.arange(24), 3)
+    levels = 5 + rng.normal(0, 0.2, (200, 8))[:, donor] + rng.normal(0, 1, (200, 3))[:, kind]
+    features = pd.DataFrame({"feature_id": np.arange(200), "gene_id": np.arange(200) // 2}).astype("str")
+    samples = pd.DataFrame({"donor": donor, "condition": donor // 4, "cell_type": kind}).map("x{}".format)
+    samples = samples.rename(index="s{}".format)
+    counts = Counts.grouped(features, samples.index, rng.poisson(np.exp(levels)), "transcript")
+    with pytest.raises(InputError, match="share their 'donor' are alike"):
+        analyse(Dataset(samples, counts), runtime=SERIAL)

@@ -99,6 +99,7 @@ LINES = {
     "regtools": lambda start, end, n: f"chr1 {start - 20} {end + 30} J {n} + 0 0 255,0,0 2 20,30 0,{end - start + 20}",
     "bed": lambda start, end, n: f"chr1 {start} {end} . {n} +",
     "star": lambda start, end, n: f"chr1 {start + 1} {end} 1 1 0 {n} 2 30",
+    "star, saved by R or pandas": lambda start, end, n: f"chr1 {start + 1:e} {end} 1.0 1 0.0 {n} 2 30",
 }
 
 

@@ -21,8 +21,8 @@ def _is_star(head: Head) -> bool:
     table = head.table
     if table.has_header or len(table.columns) != 9 or not set(table.columns[1:]) <= set(head.numeric):
         return False
-    has_flags = table.text("4").isin(["0", "1", "2"]).all() and table.text("6").isin(["0", "1"]).all()
-    return bool(has_flags and table.text("2").str.isdigit().all())
+    start, strand, annotated = (pd.to_numeric(table.text(name), errors="coerce") for name in ("2", "4", "6"))
+    return bool(strand.isin([0, 1, 2]).all() and annotated.isin([0, 1]).all() and (start % 1 == 0).all())
 
 
 def _is_bed(head: Head, width: int) -> bool:
@@ -52,7 +52,7 @@ def _junctions(
 def _read_star(path: Path, reading: Reading) -> Estimates:
     """The uniquely mapped reads of each junction. The file's own 'annotated' flag is unreliable after two passes."""
     table = _open(path, reading, 9)
-    counts, strands = read_counts(table, ["7", "8"]), table.text("4").map({"1": "+", "2": "-"})
+    counts, strands = read_counts(table, ["7", "8"]), pd.Series(table.numbers("4")).map({1: "+", 2: "-"})
     fates = {"Junction reads, uniquely mapped": counts[:, 0].sum(), "Junction reads, multi-mapped": counts[:, 1].sum()}
     return _junctions(table, read_spans(table, "2", "3"), strands, counts[:, :1], fates)
 

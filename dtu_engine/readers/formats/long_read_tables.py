@@ -74,7 +74,7 @@ def _is_espresso(head: Head) -> bool:
 
 
 def _is_flames(head: Head) -> bool:
-    return head.is_named(r"transcript_count\.csv$") and head.table.columns[:2] == ["transcript_id", "gene_id"]
+    return head.is_named(r"transcript_count\.csv$") and {"transcript_id", "gene_id"} <= set(head.table.columns)
 
 
 def _preferring(word: str, found: list[Path]) -> list[Path]:

@@ -50,7 +50,7 @@ def _preamble(path: Path) -> re.Match[bytes]:
 
 def _names(path: Path, words: Sequence[str], sizes: Sequence[int], what: str) -> Table:
     """The file beside the matrix that has one of these words in its name, and a row for each row or column."""
-    siblings = [file for file in sorted(path.parent.iterdir()) if re.search(_TEXT_FILE, plain_name(file))]
+    siblings = [file for file in sorted(path.parent.iterdir()) if re.search(_TEXT_FILE, plain_name(file).lower())]
     # Several samples may share a folder, each with its own prefix.
     siblings.sort(key=lambda file: not file.name.startswith(path.name.partition("matrix")[0]))
     known = (
