@@ -2,8 +2,8 @@
 
 import operator
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +22,8 @@ from dtu_engine.views.outcomes import by_measured_change
 
 Cell = str | bool | int | float | None
 
+FILE_WORD_BYTES = 100
+"""Two such words fit in the 255 bytes that a file's name may have."""
 BLOCK_VALUES = 2**20
 _CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|!=|<|>|=)\s*(.*?)\s*")
 _OPERATORS = {"<=": operator.le, ">=": operator.ge, "!=": operator.ne, "<": operator.lt, ">": operator.gt}
@@ -175,13 +177,34 @@ def whole_table(result: ResultFile, level: Level, query: RowFilter) -> pd.DataFr
 
 def file_stem(result: ResultFile, table: str, query: RowFilter) -> str:
     """A name that tells downloads apart, such as `genes-hits-q0.01-change0.1`."""
-    words = [table, result.contrast(query.contrast).name] if len(result.record.contrasts) > 1 else [table]
+    contrasts = contrast_file_words(result)
+    words = [table, contrasts[result.contrast(query.contrast).name]] if len(contrasts) > 1 else [table]
     if query.show == "hits":
         words += ["hits", f"q{query.q:g}", f"change{query.effect:g}" if query.effect else ""]
     elif query.show == "tested":
         words.append("tested")
     words += [text.replace(">=", "_from_").replace("<=", "_to_") for text in query.where] + [query.search.strip()]
-    return "-".join(re.sub(r"[^\w.-]+", "_", word)[:60] for word in words if word)[:180]
+    return "-".join(file_word(word, FILE_WORD_BYTES + 10) for word in words if word)[:180]
+
+
+def file_word(text: str, most_bytes: int = FILE_WORD_BYTES) -> str:
+    """Users' text as a part of a file's name."""
+    return re.sub(r"[^\w.+-]+", "_", text).encode()[:most_bytes].decode(errors="ignore")
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """With a number after those that repeat an earlier one, in any letter case, as macOS and Windows ignore that."""
+    taken: dict[str, str] = {}
+    for name in names:
+        numbered = chain([name], (f"{name}-{number}" for number in count(2)))
+        free = next(each for each in numbered if each.casefold() not in taken)
+        taken[free.casefold()] = free
+    return list(taken.values())
+
+
+def contrast_file_words(result: ResultFile) -> dict[str, str]:
+    names = [contrast.name for contrast in result.record.contrasts]
+    return dict(zip(names, distinct_names(map(file_word, names)), strict=True))
 
 
 def filter_table(result: ResultFile, query: RowFilter) -> pd.DataFrame:
