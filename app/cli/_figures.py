@@ -1,7 +1,6 @@
 """The figure options of `dtu run`, and the files that they give."""
 
 import functools
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,29 +30,25 @@ class Figures:
         from app.report.figure import figure_files, gene_page, one_file
         from dtu_engine.results.file import open_result
         from dtu_engine.results.gene import load_gene
-        from dtu_engine.results.rows import Thresholds, hit_rows
+        from dtu_engine.results.rows import Thresholds, contrast_file_words, distinct_names, file_word, hit_rows
 
-        result, pages = open_result(kept.file), {}
-        for number, contrast in enumerate(result.record.contrasts):
-            thresholds, ending = Thresholds(contrast=contrast.name), f"-{_safe(contrast.name)}" if number else ""
-            for name in self.genes:
+        result, pages = open_result(kept.file), []
+        for number, (contrast, word) in enumerate(contrast_file_words(result).items()):
+            thresholds, ending = Thresholds(contrast=contrast), f"-{word}" if number else ""
+            for name in dict.fromkeys(self.genes):
                 gene = load_gene(result, name, thresholds)
-                pages[f"gene-{_safe(name)}{ending}"] = gene_page(gene, kept.tracks(gene), self.layout)
+                pages.append((f"gene-{file_word(name)}{ending}", gene_page(gene, kept.tracks(gene), self.layout)))
             ids = result.table("genes")["gene_id"].take(hit_rows(result, "genes", thresholds)[: self.hits])
             best = [load_gene(result, id, thresholds) for id in ids]
             summaries = [gene_page(gene, kept.tracks(gene), "summary") for gene in best]
             if best and self.format in ("pdf", "html"):
                 (out / f"hits{ending}.{self.format}").write_bytes(one_file(summaries, self.format, self.width_mm))
             else:
-                stems = (f"hit-{rank:03}-{_safe(gene.label)}{ending}" for rank, gene in enumerate(best, 1))
-                pages |= dict(zip(stems, summaries, strict=True))
-        contents = figure_files(list(pages.values()), self.format, self.width_mm) if pages else []
-        for stem, content in zip(pages, contents, strict=True):
+                stems = (f"hit-{rank:03}-{file_word(gene.label)}{ending}" for rank, gene in enumerate(best, 1))
+                pages += zip(stems, summaries, strict=True)
+        contents = figure_files([page for _, page in pages], self.format, self.width_mm) if pages else []
+        for stem, content in zip(distinct_names(stem for stem, _ in pages), contents, strict=True):
             (out / f"{stem}.{self.format}").write_bytes(content)
-
-
-def _safe(word: str) -> str:
-    return re.sub(r"[^\w.+-]+", "_", word)[:100]
 
 
 def figure_options(command: Command) -> Command:

@@ -88,3 +88,11 @@ def test_bad_settings_end_in_one_message_and_write_nothing(study, options, messa
     assert done.exit_code != 0
     assert message in done.output
     assert not (study / "out").exists()
+
+
+def test_contrasts_that_read_alike_in_a_file_name_keep_their_own_figures(study):
+    groups = ["A", "A", "A", *(f"{'对照' * 50}{sign}x" for sign in "/ :")]
+    sheet = pd.read_csv(study / "samples.tsv", sep="\t").assign(condition=groups)
+    sheet.to_csv(study / "samples.tsv", sep="\t", index=False)
+    run(study, "--figure", "g1", "--figure", "g2", "--figure-format", "html")
+    assert len(list(study.glob("out/gene-*"))) == 2 * 4
