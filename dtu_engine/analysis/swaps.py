@@ -108,12 +108,12 @@ def _strays(values: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def is_outdone(values: np.ndarray, second: np.ndarray, moved: np.ndarray) -> bool:
-    """Whether, in a small study, some likely labelling parts two groups far better than moving these samples does."""
+    """Whether, in a small study, a likely labelling parts two groups clearly, and better than moving these samples."""
     if len(second) > MOST_RELABELLED:
         return False
     gaps = _gaps_after([moved, *_likely_moves(second)], _most_variable(values), second)
     widest = gaps[:, :BEST_ROWS].mean(axis=1)
-    return bool(widest.max() > max(BEST_LEAD * widest[0], _TWOFOLD))
+    return bool(widest.max() > max(widest[0], BEST_OVER_MEDIAN * np.median(widest), _TWOFOLD))
 
 
 def _most_variable(values: np.ndarray) -> np.ndarray:
