@@ -36,6 +36,8 @@ class Resampler:
         self.replicate = names.groupby([donors, groups]).transform("first")
         """For each sample, its replicate."""
         self.group = groups[self.replicate.unique()]
+        self.true_group = self.sheet.groupby(list(self.focused.grouping.columns)).ngroup()
+        """For each sample. A compared group such as 'rest' pools several of these, which truly differ."""
         self.sizes = self.group.value_counts()
         self.factors = [name for name in self.formula.columns if design.samples[name].dtype == "category"]
         self.is_paired = self.contrast.replication == "within donors"
@@ -77,7 +79,8 @@ class Resampler:
         curves = {name: df for name, df in self.formula.splines.items() if df}
         large = [group for group in self.compared if self.sizes[group] >= 2 * size and not self.is_paired]
         if large:
-            formula = formula_text([*terms, (_MOCK_GROUP,)], self.formula.donor, curves)
+            is_pooled = self.true_group[self.focused.sample_groups == large[0]].nunique() > 1
+            formula = formula_text([*terms, *[(_TRUE_GROUP,)] * is_pooled, (_MOCK_GROUP,)], self.formula.donor, curves)
             return "within one group", self._distinct(lambda: self._split(large[0], size), count, formula, _MOCK_GROUP)
         formula = formula_text([*terms, (_TRUE_GROUP,), (_MOCK_GROUP,)], self.formula.donor, curves)
         return "relabelled", self._distinct(lambda: self._relabel(size), count, formula, _MOCK_GROUP)
@@ -94,8 +97,8 @@ class Resampler:
         return pd.DataFrame({group: rows[group].dropna().reset_index(drop=True) for group in groups})
 
     def _split(self, group: str, size: int) -> pd.DataFrame:
-        chosen = self.rng.permutation(self.group.index[self.group == group])[: 2 * size]
-        return self._labelled(self._by_block(chosen), np.arange(2 * size) % 2)
+        chosen = self._by_block(self.rng.permutation(self.group.index[self.group == group])[: 2 * size])
+        return self._labelled(chosen[np.argsort(self.true_group[chosen].array, kind="stable")], np.arange(2 * size) % 2)
 
     def _relabel(self, size: int) -> pd.DataFrame:
         pairs = self._matched(self.compared).head(size).set_index(self.compared[0], drop=False)
@@ -113,7 +116,7 @@ class Resampler:
         sheet = self.sheet.loc[side.index]
         # The first sample decides which side is which, so that a split and its mirror image are one draw.
         labels = np.array(_MOCK_GROUPS)[side.to_numpy() ^ side.iloc[0]]
-        return sheet.assign(**{_TRUE_GROUP: self.replicate.map(self.group), _MOCK_GROUP: labels})
+        return sheet.assign(**{_TRUE_GROUP: self.true_group.map("group {}".format), _MOCK_GROUP: labels})
 
     def _distinct(
         self, draw: Callable[[], pd.DataFrame], count: int, formula: str, compare: str | None, *contrast: str

@@ -143,3 +143,14 @@ def test_the_command_on_alignments(tmp_path):
     assert subsets.mock_fdr[3] < 0.2
     depth = pd.read_csv(tmp_path / "out/depth.tsv", sep="\t", index_col="fraction")
     assert depth.recall[0.25] <= depth.recall[0.75] <= depth.recall[1] == 1
+
+
+@pytest.mark.parametrize(("size", "kind"), [(2, "within one group"), (3, "relabelled")])
+def test_mocks_never_compare_the_groups_that_a_contrast_pools(size, kind):
+    design = build_design(sheet("AAABBCCC"), Settings(contrast=["A vs rest"]))
+    found, mocks = Resampler(design, np.random.default_rng(0)).mocks(size, 10)
+    assert found == kind and mocks
+    for mock in mocks:
+        assert "true group" in mock.covariates
+        assert mock.samples["true group"].nunique() == mock.samples["condition"].nunique()
+        assert np.abs(np.subtract(*crossed(mock, "condition").T)).max() <= 1 + (kind == "relabelled")
