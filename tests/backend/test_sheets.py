@@ -43,3 +43,12 @@ def test_a_draft_takes_neither_overtaken_requests_nor_a_stale_tabs(api):
     drafts.close(ctx, one)
     drafts.save_entries(ctx, one, 4, {"name": "still on its way"})
     assert drafts.get_draft(ctx, "form").values == {}
+
+
+def test_reruns_are_named_after_what_they_leave_out(api, study):
+    _, first = api.analyse(study)
+    hold_jobs(api.server)
+    one, again = (results.rerun_without(api.context, first, ["c1"]) for _ in range(2))
+    further = results.rerun_without(api.context, one.id, ["t1"])
+    assert (one.name, again.name) == ("study, Adaptive, without c1", "study, Adaptive, without c1 (2)")
+    assert (further.name, further.settings.exclude) == (f"{one.name}, without t1", ["c1", "t1"])
