@@ -121,7 +121,7 @@ METHODS: dict[str, Method] = Catalog(lambda name: Method("", name, "")) | {
     "jsd": Method(
         "dtu_engine.methods.jsd:test",
         "Jensen-Shannon (cuffdiff)",
-        "The distance between the two groups' isoform mixes. With the bins cds or tss, of isoform groups.",
+        "The distance between the two groups' mixes of isoforms, or of cds or tss bins. Overshoots its FDR.",
         citation="Trapnell et al. (2013), Nature Biotechnology 31:46",
         kinds=("transcript", "class", "unknown"),
         designs="groups",
