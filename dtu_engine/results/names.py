@@ -12,7 +12,8 @@ _LONGEST_GENE = 20
 
 def gene_labels(genes: pd.DataFrame) -> pd.Series:
     """The symbol where there is one, else the ID."""
-    return genes["gene_name"].astype("str").fillna("").replace("", None).fillna(genes["gene_id"])
+    names = genes["gene_name"].astype("str")
+    return names.where(names > "", genes["gene_id"])
 
 
 def feature_names(result: ResultFile) -> pd.Series:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from dtu_engine.counts import Counts
 
@@ -120,8 +119,11 @@ def densities(values: np.ndarray, low: float, high: float, points: int = 120) ->
 
 def row_z_scores(values: np.ndarray) -> np.ndarray:
     """Each row in standard deviations from its mean; 0 for a constant row."""
-    table = pd.DataFrame(values.T)
-    return ((table - table.mean()) / table.std().replace(0, np.inf)).to_numpy().T
+    known = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centred = values - np.nansum(values, axis=1, keepdims=True) / known
+        spread = np.sqrt(np.nansum(centred**2, axis=1, keepdims=True) / (known - 1))
+    return centred / np.where(spread == 0, np.inf, spread)
 
 
 @dataclass(frozen=True, eq=False)
