@@ -27,7 +27,7 @@ from app.routing import (
     set_title,
     url,
 )
-from app.scripts import PLOTLY_PATH, STATIC, CompressedScripts
+from app.scripts import LOGO_PATH, PLOTLY_PATH, STATIC, CompressedScripts
 from backend.context import Context
 from backend.errors import NotFound, Unauthorized
 from dtu_engine.errors import UnknownName
@@ -64,7 +64,7 @@ def create_dashboard(prefix: str = "") -> dash.Dash:
         backend="fastapi",
         title="DTU Explorer",
         update_title=None,
-        index_string=_INDEX.replace("LOGO", f"{prefix}/assets/logo.svg").replace("PLOTLY", prefix + PLOTLY_PATH),
+        index_string=_INDEX.replace("LOGO", prefix + LOGO_PATH).replace("PLOTLY", prefix + PLOTLY_PATH),
         assets_folder=str(STATIC),
         routes_pathname_prefix="/",
         requests_pathname_prefix=f"{prefix}/",

@@ -16,6 +16,8 @@ _PACKAGE = Path(__file__).parent
 STATIC = _PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parent / "static"
 """Inside the package in a wheel, and beside it in a checkout."""
 PLOTLY_PATH = f"/assets/plotly-{plotly.__version__}.min.js"
+LOGO_PATH = "/assets/logo.svg"
+"""A browser asks for its icon at each change of the address, unless it may keep it."""
 
 _PLOTLY_FILE = Path(plotly.__file__).parent / "package_data" / "plotly.min.js"
 _FOR_A_YEAR = "public, max-age=31536000, immutable"
@@ -28,7 +30,7 @@ class CompressedScripts:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "GET" or not scope["path"].endswith((".js", ".css")):
+        if scope.get("method") != "GET" or not scope["path"].endswith((".js", ".css", ".svg")):
             await self.app(scope, receive, send)
             return
         messages: list[Message] = []
@@ -43,7 +45,7 @@ class CompressedScripts:
         if start["status"] == 200:
             headers.add_vary_header("Accept-Encoding")
             # Dash gives our own files their time of change as `m`.
-            if scope["path"] == PLOTLY_PATH or scope["query_string"].startswith(b"m="):
+            if scope["path"] in (PLOTLY_PATH, LOGO_PATH) or scope["query_string"].startswith(b"m="):
                 headers["Cache-Control"] = _FOR_A_YEAR
             if "gzip" in Headers(scope=scope).get("Accept-Encoding", ""):
                 body = await run_in_threadpool(_compressed, body)

@@ -10,6 +10,8 @@ from app.components.scripted import PagedGrid
 Kind = Literal["text", "count", "number", "signed", "percent", "p_value"]
 
 _WIDEST = 210
+_TWO_LINES = 24
+"""The characters of a heading that fit in two lines."""
 BLOCK = 50
 """The rows that a paged grid fetches at a time."""
 EXCERPT = {"context": {"isExcerpt": True}}
@@ -89,4 +91,7 @@ def server_grid(id: str, columns: list[dict[str, Any]], first: dict[str, Any], h
     `first` is the answer for the first `BLOCK` rows.
     """
     options = {"cacheBlockSize": BLOCK, "maxBlocksInCache": 40, "maxConcurrentDatasourceRequests": 1}
+    # Measuring the headings would lay the grid out once more.
+    options["headerHeight"] = 48 if all(len(each["headerName"]) <= _TWO_LINES for each in columns) else 64
+    columns = [each | {"autoHeaderHeight": False} for each in columns]
     return PagedGrid(id=id, grid=_properties(columns, height, options), firstRows=first)

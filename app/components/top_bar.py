@@ -9,13 +9,14 @@ from dash.development.base_component import Component
 from app.components.actions import action, calls
 from app.components.layout import icon, link_button
 from app.routing import PAGES, navigate, url
+from app.scripts import LOGO_PATH
 from backend.context import Context
 from backend.services import accounts
 
 
 def top_bar(context: Context, section: str | None) -> Component:
     """`section` is the label of the entry to light up."""
-    brand = [html.Img(src=url("/assets/logo.svg"), width=28, height=28, alt=""), html.Span("DTU Explorer")]
+    brand = [html.Img(src=url(LOGO_PATH), width=28, height=28, alt=""), html.Span("DTU Explorer")]
     entries = sorted(((page.nav, page.path) for page in PAGES if page.nav), key=lambda entry: entry[0].order)
     links = [
         dcc.Link([icon(nav.icon), nav.label], href=url(path), className="active" if nav.label == section else "")

@@ -21,7 +21,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Input, Output, State, dcc, html, no_update
+from dash import ClientsideFunction, Input, Output, State, dcc, html, no_update, set_props
 from dash.development.base_component import Component
 
 from app.components.actions import action, calls
@@ -161,7 +161,7 @@ def analysis_page(path: str, label: str) -> Callable[[Function], Function]:
             parts = [
                 Kept(header),
                 tabs(links, label),
-                _toolbar(view),
+                Kept(_toolbar(view)),
                 stack(*blocks, key=label if label == "Gene" else stamp),
             ]
             return html.Div(parts, className="stack analysis", key=f"{item.id} {item.name} {view.query}")
@@ -257,7 +257,7 @@ def _toolbar(view: View) -> Component:
     )
     unit = ", in percentage points" if result.of_usage else ""
     state = {"analysis_id": view.id, **view.query}
-    settings = [
+    controls = [
         dmc.Select(
             id="analysis-contrast",
             data=names,
@@ -270,11 +270,11 @@ def _toolbar(view: View) -> Component:
         ),
         html.Div(level, title="A hit has this q-value or less. At 0.05, about 5% of the hits should be false."),
         html.Div(size, title=f"A hit must also change by this much{unit}."),
+        html.Form(finder, className="finder", **calls(find_gene, view=state)),
         dcc.Store(id="analysis-view", data=state),
         dcc.Store(id="analysis-defaults", data={"contrast": names[0], "q": CALL_LEVEL, "scale": scale}),
     ]
-    form = html.Form(finder, className="finder", **calls(find_gene, view=state))
-    return html.Div([Kept(html.Div(settings, className="contents")), form], className="analysis-toolbar")
+    return html.Div(controls, className="analysis-toolbar")
 
 
 clientside_callback(
@@ -303,6 +303,7 @@ def find_gene(context: Context, view: dict[str, Any], text: str) -> None:
 def _go_to(view: View, text: str) -> None:
     """Open the gene if the text names just one, else the table of all that match."""
     text = text.rpartition(_BETWEEN)[2].strip()
+    set_props("analysis-search", {"value": ""})
     found = search.search_genes(view.result, text, view.thresholds.contrast, 2)
     if found and (len(found) == 1 or search.find_gene(view.result, text) is not None):
         navigate(view.gene_url(found[0].gene_id))
