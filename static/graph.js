@@ -82,6 +82,7 @@
           await drawAt(Math.max(width, figure.layout.yaxis?.ticktext?.length > 3 ? COLUMN : 0));
           const { margin, _size: size } = plot._fullLayout;
           if (size.w < NARROWEST) await drawAt(Math.max(margin.l, size.l) + Math.max(margin.r, size.r) + NARROWEST + 40);
+          outer.classList.toggle("scrolls", plot._fullLayout.width > width);
           if (!plot.listened) listen(plot, latest);
           plot.dispatchEvent(new CustomEvent("plot:drawn", { bubbles: true }));
         }

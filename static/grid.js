@@ -20,16 +20,27 @@
     },
   });
 
+  // The grid asks for one block at a time, so a request that is never answered must not hold up the later ones.
+  const PATIENCE_MS = 15000;
+
   // Rows go straight to AG Grid, and the first come with the page: Dash's own paging would draw the grid three times.
   function PagedGrid({ id, grid, firstRows, getRowsResponse, setProps }) {
     const asked = React.useRef();
-    React.useEffect(() => void (getRowsResponse && asked.current?.successCallback(getRowsResponse.rowData, getRowsResponse.rowCount)), [getRowsResponse]);
+    React.useEffect(() => {
+      if (!getRowsResponse || !asked.current) return;
+      const { request, timer } = asked.current;
+      clearTimeout(timer);
+      request.successCallback(getRowsResponse.rowData, getRowsResponse.rowCount);
+    }, [getRowsResponse]);
     return React.useState(() => {
       let first = firstRows;
       function getRows(request) {
-        const { startRow, endRow, sortModel } = (asked.current = request);
+        const { startRow, endRow, sortModel } = request;
         if (first) request.successCallback(first.rowData, first.rowCount);
-        else setProps({ getRowsRequest: { startRow, endRow, sortModel, at: Date.now() } });
+        else {
+          asked.current = { request, timer: setTimeout(() => request.api.isDestroyed() || request.failCallback(), PATIENCE_MS) };
+          setProps({ getRowsRequest: { startRow, endRow, sortModel, at: Date.now() } });
+        }
         first = null;
       }
       const dashGridOptions = { ...grid.dashGridOptions, datasource: { getRows }, onGridReady() {} };

@@ -40,7 +40,10 @@ def token_cells(token: Token) -> list[Any]:
 
 def token_table(tokens: Sequence[Token], revoke: Callable[..., None], **values: Any) -> Component | None:
     rows = [
-        [*token_cells(token), action_button("Revoke", revoke, look="quiet", token_id=token.id, **values)]
+        [
+            *token_cells(token),
+            html.Div(action_button("Revoke", revoke, look="quiet", token_id=token.id, **values), className="actions"),
+        ]
         for token in tokens
     ]
     return table([*TOKEN_HEADINGS, ""], rows, numeric=[3]) if rows else None
