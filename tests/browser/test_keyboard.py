@@ -71,7 +71,11 @@ def test_the_focus_outlasts_redraws_and_dialogs(page, site):
 
     menu = page.get_by_role("button", name="Actions for")
     menu.focus()
-    keys(page, "Enter", "ArrowDown", "ArrowDown", "ArrowDown", "Enter")
+    keys(page, "Enter")
+    expect(page.locator("[role=menu]:focus-within")).to_be_visible()
+    keys(page, "ArrowDown", "ArrowDown", "ArrowDown")
+    expect(page.get_by_role("menuitem", name="Rename")).to_be_focused()
+    keys(page, "Enter")
     field = page.get_by_role("dialog").get_by_role("textbox")
     expect(field).to_be_focused()
     keys(page, "Tab", "Tab", "Tab")
