@@ -1,7 +1,10 @@
 """What an import found in a study's files, and which rules it applied."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 from pydantic import BaseModel, computed_field, model_validator
 
 from dtu_engine.catalog.entries import FeatureKind
@@ -43,6 +46,25 @@ class SampleReport(BaseModel):
         if isinstance(stored, dict) and "files" not in stored and stored.get("file"):
             return stored | {"files": stored["file"].split(", ")}
         return stored
+
+
+def joined_report(sample: str, lanes: Sequence[SampleReport]) -> SampleReport:
+    """One sample's report from those of its lanes."""
+    reads: Counter[str] = Counter()
+    for lane in lanes:
+        reads.update(lane.reads)
+    histograms = [lane.fragment_lengths for lane in lanes if lane.fragment_lengths]
+    lengths = pd.DataFrame(histograms).sum().tolist() if len(histograms) > 1 else next(iter(histograms), None)
+    own = {
+        "sample": sample,
+        "files": list(dict.fromkeys(file for lane in lanes for file in lane.files)),
+        "names_in_table": [name for lane in lanes for name in lane.names_in_table],
+        "lanes": sum(lane.lanes for lane in lanes),
+        "cells": sum(lane.cells for lane in lanes) if any(lane.cells > 1 for lane in lanes) else 1,
+        "reads": dict(reads),
+        "fragment_lengths": lengths,
+    }
+    return lanes[0].model_copy(update=own)
 
 
 class ImportReport(BaseModel):

@@ -15,7 +15,7 @@ from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.design.model import Design, Replication, contrast_in_words
 from dtu_engine.errors import Note
-from dtu_engine.import_report import ImportReport
+from dtu_engine.import_report import ImportReport, SampleReport, joined_report
 from dtu_engine.io.output import Output, whole_folder
 from dtu_engine.io.tsv import write_tsv
 from dtu_engine.quality_report import LibraryQuality
@@ -162,6 +162,16 @@ class RunRecord(BaseModel):
     def requested(self) -> Settings:
         """The settings without the automatic choices, which may not suit other data or another method."""
         return as_recorded(Settings, self.settings.model_dump(exclude=set(self.automatic)))
+
+    @property
+    def sample_reports(self) -> list[SampleReport]:
+        """Of the analysed samples, each with the lanes that were merged into it."""
+        known = {report.sample: report for report in self.imported.samples}
+        return [
+            joined_report(name, [known[lane] for lane in self.merged[name]]) if name in self.merged else known[name]
+            for name in (row["sample"] for row in self.samples)
+            if name in known
+        ]
 
 
 @dataclass(frozen=True, eq=False)

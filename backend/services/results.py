@@ -67,7 +67,9 @@ def _protein_files(result: ResultFile) -> ProteinFiles:
 def rerun_without(ctx: Context, analysis_id: str, samples: list[str]) -> analyses.Analysis:
     """Start a second analysis with the same settings and sheet, less some samples. The first one is kept."""
     item = items.get_item(ctx, analysis_id, analyses.KIND)
-    settings = item.settings.model_copy(update={"exclude": list(dict.fromkeys([*item.settings.exclude, *samples]))})
+    merged = item.summary.merged if item.summary else {}
+    lanes = [lane for sample in samples for lane in merged.get(sample, [sample])]
+    settings = item.settings.model_copy(update={"exclude": list(dict.fromkeys([*item.settings.exclude, *lanes]))})
     return _rerun(ctx, item, f"without {', '.join(samples)[:55]}", settings, proteins.choice_of(item.parents))
 
 

@@ -102,25 +102,6 @@ def lane_names(lanes: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
     }
 
 
-def joined_report(sample: str, lanes: Sequence[SampleReport]) -> SampleReport:
-    """One sample's report from those of its lanes."""
-    reads: Counter[str] = Counter()
-    for lane in lanes:
-        reads.update(lane.reads)
-    histograms = [lane.fragment_lengths for lane in lanes if lane.fragment_lengths]
-    lengths = pd.DataFrame(histograms).sum().tolist() if len(histograms) > 1 else next(iter(histograms), None)
-    own = {
-        "sample": sample,
-        "files": list(dict.fromkeys(file for lane in lanes for file in lane.files)),
-        "names_in_table": [name for lane in lanes for name in lane.names_in_table],
-        "lanes": sum(lane.lanes for lane in lanes),
-        "cells": sum(lane.cells for lane in lanes) if any(lane.cells > 1 for lane in lanes) else 1,
-        "reads": dict(reads),
-        "fragment_lengths": lengths,
-    }
-    return lanes[0].model_copy(update=own)
-
-
 def lanes_note(samples: Sequence[SampleReport]) -> list[Note]:
     several = {report.sample: report.lanes for report in samples if report.lanes > 1}
     text = f"{sum(several.values()):,} lanes or runs were added up, as the samples {listing(several)}."

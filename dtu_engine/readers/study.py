@@ -17,7 +17,7 @@ from dtu_engine.counting import scaling
 from dtu_engine.counts import Counts
 from dtu_engine.dataset import Dataset
 from dtu_engine.errors import InputError, Note, listing
-from dtu_engine.import_report import MAX_LISTED, ImportReport
+from dtu_engine.import_report import MAX_LISTED, ImportReport, joined_report
 from dtu_engine.inputs import Inputs, ReadOptions
 from dtu_engine.io.files import checksum
 from dtu_engine.readers.estimates import Estimates, join_samples
@@ -27,7 +27,7 @@ from dtu_engine.readers.formats.alignments import ALIGNMENTS
 from dtu_engine.readers.formats.fastq import FASTQ, quantify
 from dtu_engine.readers.gene_map import read_gene_map
 from dtu_engine.readers.genes import are_their_own_genes, group_lone_transcripts, split_copies
-from dtu_engine.readers.lanes import joined_report, lanes_note
+from dtu_engine.readers.lanes import lanes_note
 from dtu_engine.readers.locate import Locator
 from dtu_engine.readers.preview import IdMatch, Preview
 from dtu_engine.readers.previewing import preview_files

@@ -78,7 +78,7 @@ def _sample_index(result: ResultFile) -> pd.Index:
 
 def sample_table(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
     """What is known of each sample apart from the sheet."""
-    reports = {report.sample: report for report in result.record.imported.samples}
+    reports = {report.sample: report for report in result.record.sample_reports}
     index = _sample_index(result)
     columns = {
         "counts": result.part("library_sizes"),
@@ -92,7 +92,7 @@ def sample_table(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
 
 def reads(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
     """Samples by what became of their reads; empty where the files do not say."""
-    known = {report.sample: report.reads for report in result.record.imported.samples if report.reads}
+    known = {report.sample: report.reads for report in result.record.sample_reports if report.reads}
     names = [name for name in result.design.samples.index if name in known]
     table = pd.DataFrame([known[name] for name in names], pd.Index(names, name="sample"), dtype=float).fillna(0)
     return table.loc[:, table.sum() > 0]
@@ -100,7 +100,7 @@ def reads(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
 
 def fragment_lengths(result: ResultFile, query: PlotQuery) -> pd.DataFrame:
     """Lengths by samples: each sample's share of fragments; empty where the files do not say."""
-    known = {report.sample: report.fragment_lengths or [] for report in result.record.imported.samples}
+    known = {report.sample: report.fragment_lengths or [] for report in result.record.sample_reports}
     columns = {name: pd.Series(known[name]) for name in result.design.samples.index if any(known.get(name, []))}
     table = pd.DataFrame(columns).fillna(0).rename_axis("length")
     return table / table.sum()

@@ -1,10 +1,13 @@
 """An analysis keeps the sheet that it was given, and a form keeps what was entered in it."""
 
+import pandas as pd
 import pytest
 
 from backend.errors import Outdated
 from backend.services import drafts, results
 from tests.backend.labs import hold_jobs
+from tests.core.studies import two_groups
+from tests.core.test_donors import on_lanes
 
 
 def test_an_analysis_and_its_reruns_keep_their_version_of_the_sheet(api, study):
@@ -52,3 +55,16 @@ def test_reruns_are_named_after_what_they_leave_out(api, study):
     further = results.rerun_without(api.context, one.id, ["t1"])
     assert (one.name, again.name) == ("study, Adaptive, without c1", "study, Adaptive, without c1 (2)")
     assert (further.name, further.settings.exclude) == (f"{one.name}, without t1", ["c1", "t1"])
+
+
+def test_merged_lanes_are_counted_and_excluded_together(api, tmp_path):
+    lanes = on_lanes(two_groups())
+    (folder := tmp_path / "study").mkdir()
+    lanes.samples.to_csv(folder / "samples.tsv", sep="\t", index_label="sample")
+    counts = lanes.counts.features[["feature_id", "gene_id"]].join(pd.DataFrame(lanes.counts.values))
+    counts.to_csv(folder / "counts.tsv", sep="\t", index=False, header=[*counts.columns[:2], *lanes.counts.samples])
+    _, analysis = api.analyse(folder, related_samples="merge")
+    reads = api.ok("GET", f"/analyses/{analysis}/plots/reads")["data"]
+    assert [row[1] for row in reads] == two_groups().counts.values.astype(int).sum(axis=0).tolist()
+    hold_jobs(api.server)
+    assert results.rerun_without(api.context, analysis, ["s0"]).settings.exclude == ["s0", "s0b"]
