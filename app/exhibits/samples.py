@@ -73,10 +73,7 @@ def pair(result: ResultFile, query: PlotQuery) -> Exhibit:
 
 def reads(result: ResultFile) -> Exhibit | None:
     """None where the input files do not say what became of the reads."""
-    analysed = result.design.samples.index
-    if not (
-        reports := [report for report in result.record.imported.samples if report.reads and report.sample in analysed]
-    ):
+    if not (reports := [report for report in result.record.sample_reports if report.reads]):
         return None
     several = plots.reads(result, PlotQuery()).shape[1] > 1
     title = "Where the reads went" if several else "Reads per sample"
