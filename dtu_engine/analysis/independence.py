@@ -54,24 +54,39 @@ def with_independent_units(
             plan = _replanned(plan, sheet, report, design=formula, factor=[*plan.settings.factor, term[-1]])
         notes.append(_outcome(found, f"Each '{term[-1]}' counts once.", choice))
     has_donors = plan.design.donor_column in sheet
-    if has_donors and choice != "keep" and (alike := alike_within_groups(measures, plan.design)):
-        plan, note = _by_sets(plan, alike, sheet, report)
-        notes.append(note)
+    alike = alike_within_groups(measures, plan.design) if has_donors and choice != "keep" else {}
+    donor = str(plan.design.donor_column)
+    for group, ratio in alike.items():
+        found = (
+            f"Samples that share both their '{donor}' and their '{group}' are alike: such sets differ {ratio:.1f} "
+            "times as much as chance allows."
+        )
+        if by_sets := _by_sets(plan, group, sheet, report):
+            plan = by_sets
+            notes.append(Note(text=f"{found} So each set counts once."))
+        else:
+            text = (
+                f"{found} This design counts each sample, so comparisons of '{group}' can have many false calls. Make "
+                f"them in an analysis of their own, with '{group}' as the compared column (--compare) and no '*'."
+            )
+            notes.append(Note(text=text, level="warning"))
     plan.design.notes.extend(notes)
     return plan, counts
 
 
-def _by_sets(plan: Plan, ratio: float, sheet: pd.DataFrame, report: ImportReport) -> tuple[Plan, Note]:
-    """Still within donors, but with one value for each donor and group. This is in no doubt, so nobody is asked."""
-    donor, group = str(plan.design.donor_column), plan.design.grouping.columns[0]
+def _by_sets(plan: Plan, group: str, sheet: pd.DataFrame, report: ImportReport) -> Plan | None:
+    """Still within donors, but with one value for each donor and group. This is in no doubt, so nobody is asked.
+
+    A design has room for one kind of set: that of its own groups, unless those are crossed with groups of donors.
+    """
+    if plan.design.grouping.columns != (group,):
+        return None
+    donor = str(plan.design.donor_column)
     fitted = parse_formula(plan.design.formula, [*sheet])
     terms = list(dict.fromkeys([(donor,), *fitted.terms]))
     formula = formula_text(terms, (group, donor), {name: df for name, df in fitted.splines.items() if df})
-    text = (
-        f"Samples that share both their '{donor}' and their '{group}' are alike: such sets differ {ratio:.1f} times as "
-        "much as chance allows. So each set counts once."
-    )
-    return _replanned(plan, sheet, report, design=formula, compare=group), Note(text=text)
+    changed = _replanned(plan, sheet, report, design=formula, compare=group)
+    return None if changed.design.donor_column == donor else changed
 
 
 def _outcome(found: str, merged: str, choice: str) -> Note:

@@ -178,17 +178,24 @@ def unnamed_donors(measures: Measures, design: Design) -> tuple[Term, float] | N
     return max(found.items(), key=lambda item: item[1], default=None)
 
 
-def alike_within_groups(measures: Measures, design: Design) -> float | None:
-    """By what factor, if clearly, the samples that a donor has in one group are alike, as biopsies of a tumour are."""
-    own = [contrast for contrast in design.contrasts if contrast.grouping is None and contrast.curve is None]
-    is_crossed = any(len(term) > 1 and set(term) & set(design.grouping.columns) for term in design.terms)
-    if is_crossed or not any(contrast.replication == "within donors" for contrast in own):
-        return None
-    sets = level_codes(design.samples, (*design.grouping.columns, str(design.donor_column)))
-    if sets.max() + 1 == len(sets) or len(response := measures.response()) < FEWEST_GENES:
-        return None
-    ratio, z = _likeness(response.T, design.matrix, sets, design)
-    return ratio if z >= CLEAR_Z and ratio >= ALIKE_IF_DONOR else None
+def alike_within_groups(measures: Measures, design: Design) -> dict[str, float]:
+    """The columns compared within donors in whose groups a donor's samples are clearly alike, and by what factor.
+
+    Biopsies of a tumour are, and so are the cell types of a donor who responds to a drug in their own way.
+    """
+    compared: list[str] = []
+    for contrast in (each for each in design.contrasts if each.replication == "within donors" and not each.curve):
+        columns = design.focused(contrast).grouping.columns
+        # Of several columns, the first is compared at one level of the others; without a reference, they interact.
+        compared += columns[:1] if len(columns) == 1 or contrast.reference is not None else []
+    found = {}
+    for name in dict.fromkeys(compared):
+        sets = level_codes(design.samples, (name, str(design.donor_column)))
+        if sets.max() + 1 < len(sets) and len(response := measures.response()) >= FEWEST_GENES:
+            ratio, z = _likeness(response.T, design.matrix, sets, design)
+            if z >= CLEAR_Z and ratio >= ALIKE_IF_DONOR:
+                found[name] = ratio
+    return found
 
 
 def _nested_columns(design: Design) -> list[Term]:

@@ -195,3 +195,19 @@ def test_biopsies_of_one_tumour_count_once_within_their_donor():
 def test_repeats_within_a_donor_that_are_not_alike_all_count():
     dataset, _, design = simulated(donors=True, samples_per_donor=3, dtu_genes=50)
     assert analyse(dataset, Settings(design=design)).record.contrasts[0].replication == "within donors"
+
+
+@pytest.mark.parametrize("contrast", [[], ["condition1 vs condition0 at tissue1"]])
+def test_donors_that_respond_in_their_own_way_count_once_in_a_crossed_design(contrast):
+    rng, (donor, group, tissue) = np.random.default_rng(0), np.indices((6, 2, 4)).reshape(3, -1)
+    levels = 6 + rng.normal(0, 0.25, (200, 2, 12))[..., 2 * donor + group] + rng.normal(0, 0.1, (200, 2, 48))
+    table = pd.DataFrame({"donor": donor, "condition": group, "tissue": tissue}).rename(index="s{}".format)
+    table = table.apply(lambda column: column.name + column.astype(str))
+    counts = counts_of({f"g{gene}": values for gene, values in enumerate(rng.poisson(np.exp(levels)))})
+    result = analyse(Dataset(table, counts), Settings(design="~ (1|donor) + condition * tissue", contrast=contrast))
+    assert result.record.contrasts[0].replication == "between sets" and len(calls(result)) <= 2
+    assert len(result.record.contrasts) == (1 if contrast else 2)
+    mixed = table.assign(disease=np.where(donor > 2, "ill", "well"))
+    record = analyse(Dataset(mixed, counts), Settings(design="~ (1|donor) + disease * condition")).record
+    assert record.contrasts[0].replication == "within donors"
+    assert any("can have many false calls" in note.text for note in record.notes)
