@@ -29,6 +29,8 @@ def read_assignment_figure(samples: Sequence[SampleReport], as_shares: bool = Tr
                 "name": escape(fate),
                 "x": shares if as_shares else reads,
                 "y": list(range(len(names))),
+                "text": [escape(name) for name in names],  # For the source data.
+                "textposition": "none",
                 "hovertext": [f"{escape(name)}: {count:,.0f} reads, {share:.1%}" for name, count, share in words],
                 "hovertemplate": "%{fullData.name}<br>%{hovertext}<extra></extra>",
                 "marker": {"color": _LOSS_COLOURS[(position - 1) % len(_LOSS_COLOURS)] if position else ACCENT},

@@ -129,7 +129,7 @@ def export_hostile_figure(page):
     assert chunk.startswith(b"pHYs") and int.from_bytes(chunk[4:8]) == round(300 / 0.0254)
     assert int.from_bytes(picture[50:54]) == zlib.crc32(chunk)
     lines = download(page, page.get_by_role("button", name="Source data")).read_text().splitlines()
-    assert [row["y"].strip() for row in csv.DictReader(lines)][:2] == [f"'{FORMULA}", MARKUP]
+    assert [row["text"] for row in csv.DictReader(lines)][:2] == [f"'{FORMULA}", MARKUP]
     page.keyboard.press("Escape")
 
 
