@@ -120,9 +120,12 @@ class Contrasts:
         if donor_column is None:
             return contrast
         donors = level_codes(self.samples, (donor_column,))[involved]
+        parts = donor_column.split(":")
+        is_set = all((name,) in self.coding.terms for name in parts)
         if not self._is_within(question):
-            is_set = all((name,) in self.coding.terms for name in donor_column.split(":"))
             return replace(contrast, replication="between sets" if is_set else "between donors", units=len(set(donors)))
+        if is_set:  # A donor has several sets, and is counted once.
+            donors = level_codes(self.samples, (parts[-1],))[involved]
         values = pd.Series(level_codes(self.samples, question.columns)[involved])
         return replace(contrast, replication="within donors", units=int((values.groupby(donors).nunique() > 1).sum()))
 

@@ -206,7 +206,7 @@ def test_donors_that_respond_in_their_own_way_count_once_in_a_crossed_design(con
     counts = counts_of({f"g{gene}": values for gene, values in enumerate(rng.poisson(np.exp(levels)))})
     result = analyse(Dataset(table, counts), Settings(design="~ (1|donor) + condition * tissue", contrast=contrast))
     assert result.record.contrasts[0].replication == "between sets" and len(calls(result)) <= 2
-    assert len(result.record.contrasts) == (1 if contrast else 2)
+    assert [each.units for each in result.record.contrasts] == ([12] if contrast else [12, 6])
     mixed = table.assign(disease=np.where(donor > 2, "ill", "well"))
     record = analyse(Dataset(mixed, counts), Settings(design="~ (1|donor) + disease * condition")).record
     assert record.contrasts[0].replication == "within donors"
