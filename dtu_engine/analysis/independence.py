@@ -7,7 +7,7 @@ import pandas as pd
 from dtu_engine.analysis.plan import Plan, plan_analysis
 from dtu_engine.analysis.replication import alike_within_groups, measure, technical_replicates, unnamed_donors
 from dtu_engine.counts import Counts
-from dtu_engine.design.terms import formula_text, parse_formula, quoted
+from dtu_engine.design.terms import columns_of, formula_text, parse_formula, quoted
 from dtu_engine.errors import InputError, Note, in_words, listing
 from dtu_engine.import_report import ImportReport
 
@@ -32,8 +32,7 @@ def with_independent_units(
             )
         if choice == "merge":
             plan = _merged(plan, related.libraries, related.copies, sheet, report)
-            counts = counts.added_up(plan.libraries)
-            measures = measure(counts)
+            measures = measure(counts.added_up(plan.libraries))
         notes.append(_outcome(found, "Each set was merged into its first sample.", choice))
     if unnamed := unnamed_donors(measures, plan.design):
         term, ratio = unnamed
@@ -64,14 +63,28 @@ def with_independent_units(
         if by_sets := _by_sets(plan, group, sheet, report):
             plan = by_sets
             notes.append(Note(text=f"{found} So each set counts once."))
-        else:
-            text = (
-                f"{found} This design counts each sample, so comparisons of '{group}' can have many false calls. Make "
-                f"them in an analysis of their own, with '{group}' as the compared column (--compare) and no '*'."
+            continue
+        sets = _sets_to_add_up(plan, donor, group)
+        if choice != "merge" or not sets:
+            add_up = f"{_MERGE} to add up each set. " if sets else ""
+            raise InputError(
+                f"{found} This design would count each sample, which gives false calls. {add_up}You can "
+                f"{'also ' if sets else ''}compare '{group}' in an analysis of its own, as the only compared column "
+                "(--compare) and with no '*' in the design."
             )
-            notes.append(Note(text=text, level="warning"))
+        plan = _merged(plan, sets, [], sheet, report)
+        notes.append(Note(text=f"{found} Each set was merged into its first sample."))
     plan.design.notes.extend(notes)
-    return plan, counts
+    return plan, counts.added_up(plan.libraries) if plan.libraries else counts
+
+
+def _sets_to_add_up(plan: Plan, donor: str, group: str) -> list[list[str]]:
+    """The samples of each donor in each group; none if the design tells those of a set apart."""
+    samples = plan.design.samples
+    sets = samples.groupby([donor, group], observed=True, sort=False)
+    if (sets[columns_of(plan.design.terms)].nunique() > 1).any(axis=None):
+        return []
+    return [own.index.tolist() for _, own in sets if len(own) > 1]
 
 
 def _by_sets(plan: Plan, group: str, sheet: pd.DataFrame, report: ImportReport) -> Plan | None:
@@ -125,9 +138,9 @@ def _merged(
 ) -> Plan:
     """Lanes are added up. Of copies one is kept, since their sum would pass for twice the reads."""
     repeated = {sample for own in copies for sample in own[1:]}
-    members = {sample: [sample] for sample in plan.design.samples.index}
+    members = dict(plan.libraries) or {sample: [sample] for sample in plan.design.samples.index}
     for first, *others in libraries:
-        members[first] += [sample for sample in others if sample not in repeated]
+        members[first] = [lane for sample in (first, *others) if sample not in repeated for lane in members[sample]]
         members = {name: own for name, own in members.items() if name not in others}
     return _replanned(replace(plan, libraries=members), sheet, report)
 

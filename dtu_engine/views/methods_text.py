@@ -167,7 +167,7 @@ def _samples(record: RunRecord) -> str:
     groups = f" ({in_words([f'{sizes[group]} {group}' for group in record.groups])})" if record.group_columns else ""
     steps = [f"excluding {in_words(record.settings.exclude)}"] if record.settings.exclude else []
     if record.merged:
-        steps.append(f"adding up the technical replicates of {in_words([*record.merged])}")
+        steps.append(f"adding up the related samples of {in_words([*record.merged])}")
     explained = {*record.settings.exclude, *(name for own in record.merged.values() for name in own)}
     if copies := [row["sample"] for row in record.other_samples if row["sample"] not in explained]:
         steps.append(f"dropping copies of other samples ({in_words(copies)})")
