@@ -209,10 +209,10 @@ def test_donors_that_respond_in_their_own_way_count_once_in_a_crossed_design(con
     assert [each.units for each in result.record.contrasts] == ([12] if contrast else [12, 6])
     mixed = table.assign(disease=np.where(donor > 2, "ill", "well"))
     crossed = "~ (1|donor) + disease * condition"
-    with pytest.raises(InputError, match="merge.* to add up each set"):
+    with pytest.raises(InputError, match=r"merge.* to add up each set"):
         analyse(Dataset(mixed, counts), Settings(design=crossed))
     merged = analyse(Dataset(mixed, counts), Settings(design=crossed, related_samples="merge"))
     assert merged.record.merged["s0"] == ["s0", "s1", "s2", "s3"] and len(merged.counts.samples) == 12
     assert len(calls(merged)) <= 2
-    with pytest.raises(InputError, match="false calls. You can compare 'condition' in an analysis of its own"):
+    with pytest.raises(InputError, match=r"false calls\. You can compare 'condition' in an analysis of its own"):
         analyse(Dataset(mixed, counts), Settings(design=f"{crossed} + tissue", related_samples="merge"))
