@@ -5,6 +5,7 @@ replicates, among events of similar abundance. As in SUPPA, p-values are adjuste
 smallest possible one is 1 in 2,000, so an adjustment over all genes would leave nothing to call.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -32,24 +33,42 @@ _NO_FDR = (
 
 def test(counts: Counts, design: Design, settings: Settings, runtime: Runtime) -> list[Tests]:
     psi, totals = counts.usage(), counts.totals()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        level = np.where(totals > 0, np.log10(totals / totals.sum(axis=0)), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):  # Rarity is minus the log of an event's share of all reads.
+        rarity = np.where(totals > 0, np.log10(totals.sum(axis=0) / totals), np.nan)
     found = []
     steps = runtime.shares(len(design.contrasts))
     for contrast, groups, step in zip(design.contrasts, compared_samples(design), steps, strict=True):
         before, after = (mean_and_variance(psi[:, group])[0] for group in groups)
-        abundance = sum(mean_and_variance(level[:, group])[0] for group in groups) / 2
-        first, second = np.array(replicate_pairs(groups, _PARTNERS), np.int64).reshape(-1, 2).T
-        noise, noise_level = np.abs(psi[:, first] - psi[:, second]), (level[:, first] + level[:, second]) / 2
-        known = ~np.isnan(noise)
-        tested = ~np.isnan(after - before) & known.any()
+        own_rarity = sum(mean_and_variance(rarity[:, group])[0] for group in groups) / 2
+        pairs = np.array(replicate_pairs(groups, _PARTNERS), np.int64).reshape(-1, 2)
+        noise, noise_rarity = _between_replicates(psi, rarity, pairs, counts.chunks())
+        tested = ~np.isnan(after - before) & (len(noise) > 0)
         change = np.abs(after - before)[tested]
-        p = among(_local_tail(change, np.asarray(abundance)[tested], noise[known], noise_level[known], step), tested)
+        p = among(_local_tail(change, np.asarray(own_rarity)[tested], noise, noise_rarity, step), tested)
         tests = event_tests(counts, design, contrast, p, after - before)
         unfit = np.logical_or.reduce(list(too_few_reads(counts, design, contrast).values()))
         q = _adjusted_within_genes(np.where(unfit, np.nan, p), counts.gene_offsets)
         found.append(replace(tests, q_value=q, gene_q_value=tests.gene_p_value, notes=[Note(text=_NO_FDR)]))
     return found
+
+
+def _between_replicates(
+    psi: np.ndarray, rarity: np.ndarray, pairs: np.ndarray, chunks: Iterable[slice]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The differences in PSI within all `pairs` of samples, and the mean rarity of each, by which they are sorted."""
+    first, second = pairs.T
+    keys, filled = np.empty(len(psi) * len(pairs), np.uint64), 0
+    for rows in chunks:
+        difference = np.abs(psi[rows][:, first] - psi[rows][:, second])
+        known = ~np.isnan(difference)
+        mean = (rarity[rows][:, first] + rarity[rows][:, second])[known] / 2
+        # Positive floats sort as their bits do, and sorting both in one number is far quicker than an argsort.
+        both = np.column_stack([difference[known], mean]).astype("<f4").view("<u8").ravel()
+        keys[filled : filled + len(both)] = both
+        filled += len(both)
+    keys[:filled].sort()
+    noise, rarities = keys[:filled].view("<f4").reshape(-1, 2).T
+    return noise.copy(), rarities
 
 
 def _adjusted_within_genes(p: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -62,14 +81,14 @@ def _adjusted_within_genes(p: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def _local_tail(
-    change: np.ndarray, level: np.ndarray, noise: np.ndarray, noise_level: np.ndarray, runtime: Runtime
+    change: np.ndarray, rarity: np.ndarray, noise: np.ndarray, noise_rarity: np.ndarray, runtime: Runtime
 ) -> np.ndarray:
     """Half the share of the nearest replicate differences that exceed each change, as the paper has it."""
     if not len(change):
         return change
-    order, width = np.argsort(noise_level), min(NEIGHBOURS, len(noise))
-    windows = sliding_window_view(noise[order].astype(np.float32), width)
-    starts = (np.searchsorted(noise_level[order], level) - width // 2).clip(0, len(windows) - 1)
+    width = min(NEIGHBOURS, len(noise))
+    windows = sliding_window_view(noise, width)
+    starts = (np.searchsorted(noise_rarity, rarity.astype(np.float32)) - width // 2).clip(0, len(windows) - 1)
 
     def exceeding(rows: slice) -> tuple[np.ndarray]:
         # Ties count against the event, so that one which never changes is not called among others that never do.
