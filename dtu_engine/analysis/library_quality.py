@@ -141,5 +141,5 @@ def _notes(quality: LibraryQuality, found: list[Tests]) -> list[Note]:
             called, columns = np.asarray(tests.gene_q_value) <= CALL_LEVEL, tests.gene_columns
             gained += int(columns["needs_correction"].sum())
             lost += int(np.sum((columns["uncorrected_q_value"] <= CALL_LEVEL) & ~called))
-        text += f" Calls that this removed: {lost:,}. Calls that depend on it, marked 'needs_correction': {gained:,}."
+        text += f" Calls that this removed: {lost:,}. Calls that depend on it, marked in the gene table: {gained:,}."
     return [Note(text=text, level="warning")]

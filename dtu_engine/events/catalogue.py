@@ -161,7 +161,9 @@ def find_events(annotation: Annotation, novel: pd.DataFrame | None = None, by_in
     With `by_introns`, events that differ only in the far ends of their exons are one, as junction reads see them.
     """
     graph, structures = SpliceGraph.of(annotation), _Structures()
-    found = _find(graph if novel is None or novel.empty else graph.with_novel(novel), structures)
+    if novel is not None and not novel.empty:
+        graph = graph.with_novel(novel)
+    found = [each for part in graph.parts() for each in _find(part, structures)]
     loci = annotation.transcripts.iloc[np.unique(annotation.locus_index, return_index=True)[1]].reset_index(drop=True)
     minus = (loci["strand"] == "-").to_numpy()
     rows = pd.concat(

@@ -1,6 +1,8 @@
 """The introns and exons of each locus, as tables that events are joined from. Left and right are genomic."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,6 +15,7 @@ NOVEL = -1
 """Stands for the transcript of a row that only reads support."""
 LONGEST_NOVEL_EXON = 500
 LONGEST_NOVEL_EXTENSION = 200
+_EXONS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,13 @@ class SpliceGraph:
             table(at, start=ends[at], end=starts[at + 1], **flanks),
             table(inner, start=starts[inner], end=ends[inner], left=ends[inner - 1], right=starts[inner + 1]),
         )
+
+    def parts(self) -> Iterator[Self]:
+        """Runs of whole loci, whose tables are small enough to be joined within the processor's cache."""
+        edges = {0, *self.exons["locus"].iloc[::_EXONS_AT_ONCE]}
+        for first, stop in pairwise([*sorted(edges), np.inf]):
+            tables = self.exons, self.introns, self.cassettes
+            yield type(self)(*(table[table["locus"].between(first, stop, inclusive="left")] for table in tables))
 
     def with_novel(self, junctions: pd.DataFrame) -> Self:
         """Add unannotated junctions (`locus`, `start`, `end`), and the exons that pairs of them enclose."""

@@ -44,6 +44,13 @@ def test_the_minus_strand_swaps_the_ends():
     assert types.tolist() == ["SE", "MXE", "RI", "A3", "A5", "AL", "AF"]
 
 
+def test_a_large_annotation_gives_the_same_events_in_parts(monkeypatch):
+    annotation = read_annotation(REFERENCE / "genes.gtf.gz")
+    whole = find_events(annotation).features
+    monkeypatch.setattr("dtu_engine.events.graph._EXONS_AT_ONCE", len(annotation.exon_starts) // 3)
+    pd.testing.assert_frame_equal(find_events(annotation).features, whole)
+
+
 def test_events_and_psi_equal_suppa():
     """The reference was made by `reference/freeze.py`."""
     annotation, expected = (
