@@ -23,6 +23,7 @@ from app.figures.parts import (
 from app.figures.protein import domain_colours
 from app.figures.sashimi import NOVEL_DASH, novel_flanks, sashimi_track, shown_junctions
 from app.figures.theme import FAINT, INK, MUTED, SIGNIFICANT, escape, group_colours, message_figure, translucent
+from dtu_engine.catalog.entries import LOCAL_WHOLES
 from dtu_engine.errors import counted
 from dtu_engine.views.gene import Gene, Isoform
 from dtu_engine.views.sashimi import Sashimi
@@ -221,7 +222,7 @@ def _boxes(left: Any, right: Any, rows: Any, thickness: Any, colours: Any, **opt
 
 def _effect_track(gene: Gene, axis: GenomicAxis, colours: list[str]) -> _Track:
     """Bins differ so much in length that their changes compare only as ratios; events share the scale of PSI."""
-    as_ratio = gene.kind not in ("event", "module") and gene.features["log2_fold_change"].notna().any()
+    as_ratio = gene.kind not in LOCAL_WHOLES and gene.features["log2_fold_change"].notna().any()
     effects = gene.features["log2_fold_change" if as_ratio else "delta_usage"].to_numpy()
     tested = gene.features["p_value"].notna().to_numpy() | (gene.row["reason"] == "no replicates")
     shown = np.array([at for at in gene.spans if tested[at] and np.isfinite(effects[at])], dtype=int)

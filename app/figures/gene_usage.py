@@ -256,9 +256,8 @@ def _courses_figure(gene: Gene, features: list[int], measure: Measure) -> go.Fig
     shown = most_changed(gene, features)
     values, title = (gene.usage, usage_title(gene)) if measure == "usage" else (gene.normalised, "Normalised count")
     q_values = gene.features["q_value"].to_numpy()
-    panels = [
-        _Panel(short_labels(gene.feature_labels, 26)[at], q_values[at], title, values[at], feature=at) for at in shown
-    ]
+    names = short_labels(gene.feature_labels, 26)
+    panels = [_Panel(names[at], q_values[at], title, values[at], feature=at) for at in shown]
     return _panels_figure(gene, panels)
 
 

@@ -21,6 +21,7 @@ def with_independent_units(
 ) -> tuple[Plan, Counts]:
     """The plan and counts with each library, and each donor, counted once. Raises InputError to ask."""
     choice, measures, notes = plan.settings.related_samples, measure(counts), []
+    unmerged = counts
     related = technical_replicates(measures, plan.design)
     if related.libraries:
         found = _libraries_in_words(related.libraries, related.copies)
@@ -32,7 +33,8 @@ def with_independent_units(
             )
         if choice == "merge":
             plan = _merged(plan, related.libraries, related.copies, sheet, report)
-            measures = measure(counts.added_up(plan.libraries))
+            counts = unmerged.added_up(plan.libraries)
+            measures = measure(counts)
         notes.append(_outcome(found, "Each set was merged into its first sample.", choice))
     if unnamed := unnamed_donors(measures, plan.design):
         term, ratio = unnamed
@@ -73,9 +75,10 @@ def with_independent_units(
                 "(--compare) and with no '*' in the design."
             )
         plan = _merged(plan, sets, [], sheet, report)
+        counts = unmerged.added_up(plan.libraries)
         notes.append(Note(text=f"{found} Each set was merged into its first sample."))
     plan.design.notes.extend(notes)
-    return plan, counts.added_up(plan.libraries) if plan.libraries else counts
+    return plan, counts
 
 
 def _sets_to_add_up(plan: Plan, donor: str, group: str) -> list[list[str]]:

@@ -79,8 +79,9 @@ class Resampler:
         curves = {name: df for name, df in self.formula.splines.items() if df}
         large = [group for group in self.compared if self.sizes[group] >= 2 * size and not self.is_paired]
         if large:
-            is_pooled = self.true_group[self.focused.sample_groups == large[0]].nunique() > 1
-            formula = formula_text([*terms, *[(_TRUE_GROUP,)] * is_pooled, (_MOCK_GROUP,)], self.formula.donor, curves)
+            if self.true_group[self.focused.sample_groups == large[0]].nunique() > 1:  # It pools several groups.
+                terms = [*terms, (_TRUE_GROUP,)]
+            formula = formula_text([*terms, (_MOCK_GROUP,)], self.formula.donor, curves)
             return "within one group", self._distinct(lambda: self._split(large[0], size), count, formula, _MOCK_GROUP)
         formula = formula_text([*terms, (_TRUE_GROUP,), (_MOCK_GROUP,)], self.formula.donor, curves)
         return "relabelled", self._distinct(lambda: self._relabel(size), count, formula, _MOCK_GROUP)
