@@ -15,7 +15,7 @@ from tests.browser.sites import serve
 from tests.browser.steps import choose, download, from_menu, plan, press, run
 
 MARKUP = "<img src=x onerror=alert(1)>"
-MARKUP_START = "<img src=x"  # Figures cut a long name in the middle.
+MARKUP_START, MARKUP_END = "<img src=x", "alert(1)>"  # Figures cut a long name in the middle.
 GROUPS = (f"{MARKUP}'", "<a href='x'>%{x}&amp;")
 FORMULA = "=1+1<b>x"
 CUT_OFF = """[...document.querySelectorAll(".top-bar :is(a, button), #page td")]
@@ -122,7 +122,7 @@ def export_hostile_figure(page):
     page.get_by_label("Width").fill("89")
     drawing = ElementTree.parse(download(page, page.get_by_role("button", name="SVG"))).getroot()
     assert drawing.get("width") == "89mm"
-    assert MARKUP_START in "".join(drawing.itertext())
+    assert all(part in "".join(drawing.itertext()) for part in (MARKUP_START, MARKUP_END))
     picture = download(page, page.get_by_role("button", name="PNG")).read_bytes()
     assert abs(int.from_bytes(picture[16:20]) - 89 / 25.4 * 300) <= 1
     chunk = picture[37:50]

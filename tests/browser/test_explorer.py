@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from app.cli import dtu
 from backend.kinds import analysis
 from backend.services import items
+from tests.browser.overlaps import text_faults
 from tests.browser.sites import JOB
 from tests.browser.steps import click_at, download, pick, point_at, press
 from tests.explorer.studies import CHANGED, HOSTILE, install, result_of, start_of
@@ -80,6 +81,17 @@ def test_every_tab_and_the_report_show_hostile_names_as_text(page, open_study):
     page.set_content(text := report.read_text("utf-8"), timeout=JOB)
     expect(page.locator(".js-plotly-plot")).to_have_count(text.count("<figcaption>"), timeout=JOB)
     expect(page.get_by_role("heading", name=f"{HOSTILE} vs <b>ctl</b>")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("study", "tabs"),
+    [("events", ["Events", "Gene"]), ("hostile", ["Volcano and MA", "Heat map"])],
+)
+def test_no_text_of_an_exported_figure_prints_over_another(page, open_study, study, tabs):
+    open_study(study)
+    for label in tabs:
+        open_tab(page, label)
+        assert not text_faults(page)
 
 
 def test_thresholds_and_contrast_live_in_the_address(page, open_study):
@@ -222,11 +234,13 @@ def test_alignments_give_sashimi_a_rerun_without_a_sample_and_a_repeatable_comma
     _, first = site.api.analyse(folder, reference="Mesenchymal", filter="none")
     page.goto(f"/analyses/{first}/genes/ABI1")
     expect(page.locator("#gene-model .annotation", has_text="4 samples")).to_have_count(3, timeout=JOB)
+    assert not text_faults(page)
     junctions = pd.read_csv(download(page, page.get_by_role("link", name="junction reads")), sep="\t")
     skipping = junctions.query("start == 27040713 and end == 27047990").set_index("condition")["reads"]
     assert skipping["Endothelial"] > 2 * skipping["Mesenchymal"] > 0
 
     open_tab(page, "Samples")
+    assert not text_faults(page)
     pick(page, "Up", "PC3")
     expect(page.locator("#samples-pca .ytitle")).to_contain_text("PC3")
     page.get_by_role("row", name="ENCLB025ZZZ").get_by_role("button", name="Exclude").click()
